@@ -5,6 +5,8 @@ from typing import Literal
 from msgspec import Struct
 
 EngineName = Literal["claude-code", "pydantic-ai"]
+ENGINE_MODULES = {"claude-code": "agents.engines.claude_code", "pydantic-ai": "agents.engines.pydantic_agent"}
+"""Each is slow to import, so a stage loads only its own."""
 
 
 class AgentOptions(Struct, frozen=True, kw_only=True):

@@ -42,6 +42,8 @@ class StageProcess:
         if self._pid == 0:
             self._channel.close()
             os.setsid()
+            with Path(os.devnull).open("rb") as nothing:
+                os.dup2(nothing.fileno(), 0)
             for standard in (1, 2):
                 os.dup2(their_output, standard)
             limits.limit_processes()
@@ -52,6 +54,10 @@ class StageProcess:
         self.output: BinaryIO = os.fdopen(output, "rb")
         self.code: int | None = None
         self._unread = bytearray()
+
+    def fileno(self) -> int:
+        """Before its order, it becomes readable only if the process ends."""
+        return self._channel.fileno()
 
     def order(self, order: Order) -> None:
         self._channel.sendall(msgspec.json.encode(order) + b"\n")
@@ -204,19 +210,29 @@ def claim_or_stand_by(uplink: Uplink) -> Claim:
         raise
 
 
+def ticket_and_lifetime(stage: StageProcess) -> tuple[str, float]:
+    """bubblewrap starts a sandbox first, and sends these when its stage is due."""
+    if TICKET_VARIABLE in os.environ:
+        return os.environ.pop(TICKET_VARIABLE), float(os.environ[limits.SECONDS_VARIABLE])
+    if stage in select.select([sys.stdin, stage], [], [])[0]:
+        raise OSError("The stage's process ended before it had a job.")
+    seconds, ticket = sys.stdin.readline().split()
+    return ticket, float(seconds)
+
+
 def main() -> NoReturn:
     # The stage's commands run as the same user. This closes /proc/1 and ptrace to them.
     if ctypes.CDLL(None).prctl(PR_SET_DUMPABLE, 0, 0, 0, 0):
         raise OSError("The runner cannot protect its memory.")
     # A first process gets only the signals that it handles, and Python handles this one.
     signal.signal(signal.SIGINT, signal.SIG_DFL)
-    uplink = Uplink(os.environ.pop(TICKET_VARIABLE))
-    lifetime = float(os.environ[limits.SECONDS_VARIABLE])
-    latest_stop = time.monotonic() + lifetime - min(limits.SECONDS_TO_SAVE, lifetime / 4)
     limits.limit_processes(reserve=limits.RUNNERS_PROCESSES)
 
     Path(ARTIFACTS).mkdir()
     stage = StageProcess()
+    ticket, lifetime = ticket_and_lifetime(stage)
+    uplink = Uplink(ticket)
+    latest_stop = time.monotonic() + lifetime - min(limits.SECONDS_TO_SAVE, lifetime / 4)
     background(lambda: end_after(lifetime))
     claim = claim_or_stand_by(uplink)
     result = Attempt(claim, stage, uplink).run(min(claim.job.seconds, latest_stop - time.monotonic()))

@@ -12,8 +12,9 @@ from containers.context import StageContext
 from containers.environment import WITHOUT_SETUP
 from containers.forwarder import start_forwarder
 from containers.leftovers import Leftovers, note_leftovers
+from containers.preload import preload, stage_module
 from containers.preparation import CheckoutError, prepare, run_commands
-from containers.protocol import AUDITS, REVIEWS, Authority, Cause, Job, Result, Stage, error
+from containers.protocol import AUDITS, Authority, Cause, Job, Result, Stage, error
 from containers.workspace import workspace_of
 from gates.environment import SetupError
 from gates.results import Status
@@ -21,7 +22,6 @@ from gates.results import Status
 READ_ONLY = (Stage.BASELINE, Stage.APPLIER, *AUDITS)
 """The stages whose commits stay in the sandbox."""
 TESTING = (Stage.QUALITY, Stage.BROWSER)
-MODULES = dict.fromkeys(REVIEWS, "review") | dict.fromkeys(AUDITS, "audit")
 EVIDENCE_CHARACTERS = 8000
 
 
@@ -43,6 +43,7 @@ def serve(channel: socket.socket) -> None:
     def report(message: Report) -> None:
         channel.sendall(msgspec.json.encode(message) + b"\n")
 
+    preload(channel)
     with channel.makefile("rb") as orders:
         order = msgspec.json.decode(orders.readline(), type=Order)
     try:
@@ -64,7 +65,7 @@ def _run(order: Order, report: Callable[[Report], None]) -> Result:
                 # A hook that `setup` installed would slow each commit, or refuse work that must be kept.
                 workspace_of(job).git("config", "--replace-all", "core.hooksPath", "/dev/null")
                 report(Report(leftovers=note_leftovers(workspace_of(job), job.config)))
-            module = importlib.import_module(f"containers.stages.{MODULES.get(job.stage, job.stage)}")
+            module = importlib.import_module(stage_module(job.stage))
             result: Result = module.run(context)
             # What failed for want of a service has not been checked. An agent may restart one as it likes.
             if job.stage is Stage.BASELINE or (job.stage in TESTING and result.status is not Status.PASS):

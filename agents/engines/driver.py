@@ -15,9 +15,7 @@ from agents.engines.base import Assignment, Ending, Unfinished
 from agents.engines.explore import with_explore
 from agents.hooks.session import Engine, Hooks
 from agents.hooks.shared import Shared, Tally
-
-# Each is slow to import, so a stage loads only its own.
-ENGINES = {"claude-code": "agents.engines.claude_code", "pydantic-ai": "agents.engines.pydantic_agent"}
+from agents.options import ENGINE_MODULES, EngineName
 
 
 def drive(assignment: Assignment, tally: Tally) -> object:
@@ -30,10 +28,10 @@ def drive(assignment: Assignment, tally: Tally) -> object:
         return asyncio.run(_watch(engine, shared, assignment))
 
 
-def load_engine(name: str) -> Engine:
+def load_engine(name: EngineName) -> Engine:
     gc.disable()  # the import makes hardly any garbage, and looking for it adds a sixth to the time
     try:
-        engine: Engine = import_module(ENGINES[name]).run
+        engine: Engine = import_module(ENGINE_MODULES[name]).run
         return engine
     finally:
         gc.enable()

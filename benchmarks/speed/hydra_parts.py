@@ -1,6 +1,6 @@
 """Runs some of Hydra's parts, as `hydra serve` does: python -m benchmarks.speed.hydra_parts NAME...
 
-Its sandboxes get a copy of Hydra in which only the stages' own modules are replaced, by `trivial_stage`.
+Its sandboxes get a copy of Hydra in which `trivial_stage` replaces the stages' own modules.
 """
 
 import compileall
@@ -26,6 +26,8 @@ def main():
         shutil.copytree(filesystem.HOST_PACKAGES / package, copy / package)
     for stage in ("baseline", "build", "quality", "browser", "review"):
         shutil.copy(Path(__file__).with_name("trivial_stage.py"), copy / f"containers/stages/{stage}.py")
+    for unused in ("agents/engines/claude_code.py", "containers/browser/tester.py"):
+        (copy / unused).write_text("")  # or a spare sandbox would load an agent that no stage runs
     compileall.compile_dir(copy, quiet=1)
     filesystem.HOST_PACKAGES = copy
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))

@@ -21,6 +21,7 @@ from orchestrator.service import Service
 from orchestrator.settings import Settings, make_home
 from orchestrator.store.store import Store
 from orchestrator.worker.main import run_worker
+from orchestrator.worker.spares import drop_spares
 
 NO_FORGE = dict.fromkeys(
     ("redis_url", "repos", "forgejo_token", "github_token", "github_app_id", "github_app_key"), ""
@@ -75,6 +76,7 @@ def run_locally(
             return run, write_report(run, store, settings.home)
     finally:
         sandbox = open_sandbox(settings)
+        drop_spares(sandbox)
         for name in sandbox.names():
             sandbox.remove(name)
 

@@ -1,5 +1,7 @@
 """Which stage a run needs next, and the moves between phases that every rule shares."""
 
+from collections.abc import Iterator
+
 from msgspec.structs import replace
 
 from containers.protocol import AUDITS, REVIEWS, Cause, Feedback, Result, Stage, error
@@ -24,6 +26,21 @@ def next_stage(run: Run) -> Stage | None:
     # Before the first model is paid, so that a gate which cannot run costs nothing.
     uses_gates = stage is Stage.QUALITY or (stage in WRITING and Stage.QUALITY in run.wanted)
     return Stage.BASELINE if unmeasured and uses_gates else stage
+
+
+def likely_stages(run: Run) -> Iterator[Stage]:
+    """Those after the one that is running, if each passes and no reviewer commits."""
+    stage: Stage | None = run.attempts[-1].stage
+    while stage:
+        run = replace(
+            run,
+            passed=run.passed | {stage},
+            baselined=run.placed.base_commit if stage is Stage.BASELINE else run.baselined,
+            gated=run.head if stage in (Stage.QUALITY, Stage.BROWSER) else run.gated,
+            browsed=run.head if stage is Stage.BROWSER else run.browsed,
+        )
+        if stage := next_stage(run):
+            yield stage
 
 
 def _next_on_branch(run: Run) -> Stage | None:

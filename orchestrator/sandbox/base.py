@@ -33,6 +33,10 @@ class Limits:
     cpus: float = 1
 
     @property
+    def environment(self) -> dict[str, str]:
+        return {MEMORY_VARIABLE: str(self.memory_bytes), "LANG": "C.UTF-8"}
+
+    @property
     def folders(self) -> dict[str, int]:
         """The writable folders, which are in memory, with their sizes."""
         sixteenths = {WORKSPACE: 8, "/tmp": 7, "/dev/shm": 1}
@@ -64,15 +68,14 @@ class Launch:
     image: str = ""
     services: Mapping[str, Service] = field(default_factory=dict)
     """Images to run on the sandbox's loopback."""
+    run: str = ""
+    stage: str = ""
+    """A spare that was started for this run may serve, and best one for this stage."""
 
     @property
     def environment(self) -> dict[str, str]:
-        return {
-            TICKET_VARIABLE: self.ticket,
-            SECONDS_VARIABLE: str(self.limits.seconds),
-            MEMORY_VARIABLE: str(self.limits.memory_bytes),
-            "LANG": "C.UTF-8",
-        }
+        limits = self.limits
+        return limits.environment | {TICKET_VARIABLE: self.ticket, SECONDS_VARIABLE: str(limits.seconds)}
 
 
 @dataclass(frozen=True)

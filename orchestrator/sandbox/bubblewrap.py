@@ -7,16 +7,31 @@ import select
 import shutil
 import subprocess
 import sys
+import time
 import uuid
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 
-from containers import limits
+from containers.limits import PROCESSES_VARIABLE
+from containers.preload import PRELOAD_VARIABLE
 from orchestrator.sandbox import endings, supervisor
-from orchestrator.sandbox.base import CHECK_LIMITS, NAME, USER_ID, Ended, Launch, SandboxError, check_name
+from orchestrator.sandbox.base import (
+    CHECK_LIMITS,
+    NAME,
+    USER_ID,
+    Ended,
+    Launch,
+    Limits,
+    SandboxError,
+    check_name,
+    digest,
+)
 from orchestrator.sandbox.filesystem import PYTHON, Filesystem
 
 PATIENCE_SECONDS = 30
+SPARE_SECONDS = supervisor.WAITING_SECONDS - 60
+"""An older spare could end itself just as it is taken."""
 ISOLATION = (
     *("--unshare-all", "--unshare-user", "--disable-userns", "--cap-drop", "ALL"),
     *("--uid", str(USER_ID), "--gid", str(USER_ID), "--hostname", "sandbox"),
@@ -37,69 +52,105 @@ ENDINGS = {
 class Bubblewrap:
     def __init__(self, state: Path, gateway_folder: Path) -> None:
         self._state = state.resolve()
+        self._spares = self._state / ".spares"
         self._gateway_folder = gateway_folder.resolve()
 
     def check(self) -> None:
         # In a folder of its own, so that nobody takes it for a stage's orphan.
-        trial = Bubblewrap(self._state / ".checks", self._gateway_folder)
-        name = uuid.uuid4().hex
+        folder = self._state / ".checks" / uuid.uuid4().hex
         try:
-            trial._start(
-                Launch(name=name, ticket="", objects=self._gateway_folder, limits=CHECK_LIMITS), "self_check"
-            )
-            with trial._control(name) as control:
+            self._start(folder, self._gateway_folder, CHECK_LIMITS, module="self_check")
+            with _control(folder) as control:
                 _wait_for_end(control)
-            ended = trial.inspect(name) or endings.DEADLINE
+            ended = _ending(folder) or endings.DEADLINE
         finally:
-            trial.remove(name)
+            self._remove(folder)
         if ended != endings.FINISHED:
             raise SandboxError(f"{ended.detail}\n{ADVICE}")
 
     def launch(self, launch: Launch) -> None:
-        if not self._folder(launch.name).exists():
-            self._start(launch, "runner")
+        folder = self._folder(launch.name)
+        if not (folder.exists() or self._take_spare(launch, folder)):
+            self._start(folder, launch.objects, launch.limits)
+        # Also to one that exists, since whoever started it may have died before this.
+        with _control(folder) as control:
+            _tell(control, f"{launch.limits.seconds} {launch.ticket}\n".encode())
 
     def inspect(self, name: str) -> Ended | None:
-        folder = self._folder(name)
-        # In this order: a folder appears with its supervisor already listening.
-        if not folder.exists():
-            return endings.GONE
-        with self._control(name) as control:
-            if control is not None:
-                return None
-        ending = _read(folder / supervisor.ENDING)
-        return ENDINGS.get(ending) or endings.exited(int(ending), _read(folder / supervisor.LOG))
+        return _ending(self._folder(name))
 
     def remove(self, name: str) -> None:
-        with self._control(name) as control:
-            if control is not None:
-                with contextlib.suppress(BrokenPipeError):
-                    os.write(control, b"!")
-            if not _wait_for_end(control):
-                raise SandboxError(f"The processes of sandbox {name} have not ended yet.")
-        removed = self._state / f".removed-{uuid.uuid4().hex}"
-        with contextlib.suppress(FileNotFoundError):
-            self._folder(name).rename(removed)
-            shutil.rmtree(removed)
+        self._remove(self._folder(name))
 
     def names(self) -> list[str]:
         return sorted(folder.name for folder in self._state.glob("*") if NAME.fullmatch(folder.name))
 
-    def _start(self, launch: Launch, module: str) -> None:
+    def start_spare(
+        self, run: str, stage: str, objects: Path, limits: Limits, modules: Sequence[str]
+    ) -> None:
+        """A sandbox with no ticket yet, which imports these modules and waits for that run's next launch."""
+        if not (folder := self._spares / (self._kind(run, objects, limits) + stage)).exists():
+            self._start(folder, objects, limits, modules)
+
+    def spares(self) -> list[Path]:
+        return [folder for folder in self._spares.glob("*") if NAME.fullmatch(folder.name)]
+
+    def drop_spares(self, *, keep: Iterable[str] = ()) -> None:
+        """But for those of the runs to keep."""
+        spares = self.spares()
+        kept = set(map(digest, keep)) if spares else set()
+        for spare in spares:
+            if spare.name.partition("-")[0] not in kept:
+                self._drop(spare)
+
+    def _kind(self, run: str, objects: Path, limits: Limits) -> str:
+        """How the names begin of the spares that could serve."""
+        # A folder that was deleted and made anew would look empty from inside.
+        mounted = [folder.stat().st_ino for folder in (objects, self._gateway_folder)]
+        return f"{digest(run)}-{digest(repr((mounted, replace(limits, seconds=0))))}-"
+
+    def _take_spare(self, launch: Launch, folder: Path) -> bool:
+        with contextlib.suppress(OSError):  # someone else was first
+            kind = self._kind(launch.run, launch.objects, launch.limits)
+            fitting = [spare for spare in self.spares() if spare.name.startswith(kind)]
+            for spare in sorted(fitting, key=lambda spare: spare.name != kind + launch.stage):
+                if time.time() < spare.stat().st_mtime + SPARE_SECONDS and _ending(spare) is None:
+                    spare.rename(folder)
+                    return True
+                self._drop(spare)
+        return False
+
+    def _drop(self, spare: Path) -> None:
+        """It is moved first, so that no launch can take it while it ends."""
+        with contextlib.suppress(FileNotFoundError):
+            self._remove(spare.rename(self._spares / uuid.uuid4().hex))
+
+    def _remove(self, folder: Path) -> None:
+        with _control(folder) as control:
+            _tell(control, supervisor.STOP)
+            if not _wait_for_end(control):
+                raise SandboxError(f"The processes of sandbox {folder.name} have not ended yet.")
+        with contextlib.suppress(FileNotFoundError):
+            shutil.rmtree(folder.rename(self._state / f".removed-{uuid.uuid4().hex}"))
+
+    def _start(
+        self, folder: Path, objects: Path, limits: Limits, preload: Sequence[str] = (), module: str = "runner"
+    ) -> None:
         program = shutil.which("bwrap")
         if program is None:
             raise SandboxError("bubblewrap is not installed. On Debian or Ubuntu: apt-get install bubblewrap")
-        environment = launch.environment | {limits.PROCESSES_VARIABLE: str(launch.limits.processes)}
+        variables = {PROCESSES_VARIABLE: str(limits.processes), PRELOAD_VARIABLE: " ".join(preload)}
         try:
-            with contextlib.closing(self._filesystem(launch)) as files:
+            for private in (self._state, folder.parent):
+                private.mkdir(mode=0o700, parents=True, exist_ok=True)
+            with contextlib.closing(self._filesystem(objects, limits)) as files:
                 started = subprocess.run(
                     [
-                        *(sys.executable, "-I", "-S", supervisor.__file__),
-                        *(self._folder(launch.name), str(launch.limits.seconds)),
+                        *(sys.executable, "-I", "-S", supervisor.__file__, folder),
                         *(str(len(files.sources)), *files.sources),
                         *(program, *ISOLATION, *files.arguments, PYTHON, "-I", "-m", f"containers.{module}"),
                     ],
-                    env=environment,
+                    env=limits.environment | variables,
                     stdin=subprocess.DEVNULL,
                     capture_output=True,
                     pass_fds=files.descriptors,
@@ -112,34 +163,48 @@ class Bubblewrap:
             reason = started.stderr.decode(errors="replace").strip().rpartition("\n")[2]
             raise SandboxError(f"The sandbox did not start: {reason}")
 
-    def _filesystem(self, launch: Launch) -> Filesystem:
-        self._state.mkdir(mode=0o700, parents=True, exist_ok=True)
+    def _filesystem(self, objects: Path, limits: Limits) -> Filesystem:
         self._gateway_folder.mkdir(parents=True, exist_ok=True)
         self._gateway_folder.chmod(0o755)  # the sandbox may run as another user
         return Filesystem(
-            state=self._state,
-            gateway_folder=self._gateway_folder,
-            objects=launch.objects,
-            folders=launch.limits.folders,
+            state=self._state, gateway_folder=self._gateway_folder, objects=objects, folders=limits.folders
         )
 
     def _folder(self, name: str) -> Path:
         return self._state / check_name(name)
 
-    @contextlib.contextmanager
-    def _control(self, name: str) -> Iterator[int | None]:
-        """The line to the supervisor; None if it has ended."""
-        try:
-            control = os.open(self._folder(name) / supervisor.CONTROL, os.O_WRONLY | os.O_NONBLOCK)
-        except OSError as problem:
-            if problem.errno not in (errno.ENXIO, errno.ENOENT):
-                raise
-            control = None
-        try:
-            yield control
-        finally:
-            if control is not None:
-                os.close(control)
+
+def _ending(folder: Path) -> Ended | None:
+    # In this order: a folder appears with its supervisor already listening.
+    if not folder.exists():
+        return endings.GONE
+    with _control(folder) as control:
+        if control is not None:
+            return None
+    ending = _read(folder / supervisor.ENDING)
+    return ENDINGS.get(ending) or endings.exited(int(ending), _read(folder / supervisor.LOG))
+
+
+@contextlib.contextmanager
+def _control(folder: Path) -> Iterator[int | None]:
+    """The line to the supervisor; None if it has ended."""
+    try:
+        control = os.open(folder / supervisor.CONTROL, os.O_WRONLY | os.O_NONBLOCK)
+    except OSError as problem:
+        if problem.errno not in (errno.ENXIO, errno.ENOENT):
+            raise
+        control = None
+    try:
+        yield control
+    finally:
+        if control is not None:
+            os.close(control)
+
+
+def _tell(control: int | None, message: bytes) -> None:
+    if control is not None:
+        with contextlib.suppress(BrokenPipeError):
+            os.write(control, message)
 
 
 def _wait_for_end(control: int | None) -> bool:

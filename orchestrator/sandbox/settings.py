@@ -4,6 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import BaseModel, ByteSize, Field, StringConstraints, ValidationInfo, field_validator
 
+from orchestrator.sandbox.base import Limits
 from orchestrator.setting_types import Seconds, Url
 
 SECRETS = ("s3_key", "s3_secret")
@@ -39,6 +40,15 @@ class RuntimeSettings(BaseModel):
     s3_key: str = Field("", repr=False)
     s3_secret: str = Field("", repr=False)
     s3_bucket: str = ""
+
+    def stage_limits(self, seconds: float) -> Limits:
+        return Limits(
+            seconds=seconds,
+            memory_bytes=self.stage_memory,
+            processes=self.stage_processes,
+            disk_bytes=self.stage_disk,
+            cpus=self.stage_cpus,
+        )
 
     @field_validator("gateway_host")
     @classmethod

@@ -1,10 +1,11 @@
 """The process that stays with one bubblewrap sandbox, outside it, until it ends.
 
-    python -I -S supervisor.py FOLDER SECONDS COUNT SOURCE... COMMAND...
+    python -I -S supervisor.py FOLDER COUNT SOURCE... COMMAND...
 
 It alone signals the sandbox, as its parent, so no process id is ever stored. Others reach it through a FIFO
-in FOLDER: it has a reader for as long as the sandbox lives, and a byte written to it stops the sandbox.
-Every stage waits for this script, so it imports little, and nothing of Hydra's.
+in FOLDER: it has a reader for as long as the sandbox lives. STOP ends the sandbox. The first line
+"SECONDS TICKET" goes to the runner, and sets the deadline.
+Every stage pays for this script, so it imports little, and nothing of Hydra's.
 """
 
 # ruff: noqa: PTH102, PTH104, PTH106, PTH108, PTH112, PTH118, PTH120, PTH123
@@ -14,6 +15,7 @@ import errno
 import os
 import select
 import sys
+import time
 
 CONTROL = "control"
 LOG = "log"
@@ -21,6 +23,9 @@ ENDING = "ending"
 """Holds one of these two words, or bubblewrap's exit status."""
 STOPPED = "stopped"
 EXPIRED = "expired"
+STOP = b"!"
+WAITING_SECONDS = 2 * 3600
+"""For a ticket."""
 
 NOBODY = 65534
 STAGING = "/tmp"
@@ -33,7 +38,7 @@ KEYCTL = {"x86_64": 250, "aarch64": 219, "riscv64": 219, "ppc64le": 271, "s390x"
 KEYCTL_JOIN_SESSION_KEYRING = 1
 
 
-def main(folder: str, seconds: float, sources: list[str], command: list[str]) -> None:
+def main(folder: str, sources: list[str], command: list[str]) -> None:
     draft = os.path.join(os.path.dirname(folder), f".new-{os.urandom(8).hex()}")
     os.mkdir(draft, 0o700)
     os.chdir(draft)
@@ -52,26 +57,24 @@ def main(folder: str, seconds: float, sources: list[str], command: list[str]) ->
         os._exit(0)
     for standard in (1, 2):
         os.dup2(log, standard)
-    ending = supervise(control, seconds, sources, command)
+    ending = supervise(control, sources, command)
     with open(ENDING, "w") as file:
         file.write(ending)
 
 
-def supervise(control: int, seconds: float, sources: list[str], command: list[str]) -> str:
+def supervise(control: int, sources: list[str], command: list[str]) -> str:
     call("prctl", PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
+    standard_input, tickets = os.pipe()
     child = os.fork()
     if child == 0:
         try:
+            os.dup2(standard_input, 0)
             become_sandbox(sources, command)
         except OSError as problem:
             print(problem, file=sys.stderr, flush=True)
         finally:
             os._exit(1)
-    exited = os.pidfd_open(child)
-    events = select.poll()
-    for source in (exited, control):
-        events.register(source, select.POLLIN)
-    ready = dict(events.poll(min(seconds * 1000, 2**31 - 1)))
+    ending = follow(os.pidfd_open(child), control, tickets)
 
     # The child has not been collected, so its id is still its own. Its group holds the sandbox's first
     # process, which takes all others with it.
@@ -85,7 +88,25 @@ def supervise(control: int, seconds: float, sources: list[str], command: list[st
         while True:
             os.wait()
     except ChildProcessError:
-        return str(code) if exited in ready else STOPPED if ready else EXPIRED
+        return ending or str(code)
+
+
+def follow(exited: int, control: int, tickets: int) -> str:
+    """Why the sandbox is to end; empty if it has ended by itself."""
+    events = select.poll()
+    for source in (exited, control):
+        events.register(source, select.POLLIN)
+    deadline, waiting = time.monotonic() + WAITING_SECONDS, True
+    while ready := dict(events.poll(min(max(deadline - time.monotonic(), 0) * 1000, 2**31 - 1))):
+        if exited in ready:
+            return ""
+        if STOP in (said := os.read(control, select.PIPE_BUF)):
+            return STOPPED
+        if waiting:
+            deadline, waiting = time.monotonic() + float(said.split()[0]), False
+            os.write(tickets, said)
+            os.close(tickets)
+    return EXPIRED
 
 
 def become_sandbox(sources: list[str], command: list[str]) -> None:
@@ -130,6 +151,6 @@ def call(function: str, *arguments: object) -> None:
 
 
 if __name__ == "__main__":
-    end = 4 + int(sys.argv[3])
-    main(sys.argv[1], float(sys.argv[2]), sys.argv[4:end], sys.argv[end:])
+    end = 3 + int(sys.argv[2])
+    main(sys.argv[1], sys.argv[3:end], sys.argv[end:])
     os._exit(0)

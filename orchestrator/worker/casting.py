@@ -72,6 +72,10 @@ def cast(context: Context, run: Run, stage: Stage) -> Casting:
     )
 
 
+def engine_for(settings: Settings, stage: Stage) -> EngineName | None:
+    return ENGINES[_format(settings, models_for(settings, stage).model)] if stage in PERSONAS else None
+
+
 def models_for(settings: Settings, stage: Stage) -> Models:
     name, *roles = PERSONAS[stage]
     persona = load_persona(name)

@@ -12,6 +12,7 @@ from orchestrator.pipeline.run import Brief, Command, Phase, PullRef, Request, R
 from orchestrator.store.orders import Orders
 from orchestrator.worker.briefs import Writers, fix_brief
 from orchestrator.worker.context import Context
+from orchestrator.worker.spares import spare_for_first_stage
 
 log = logging.getLogger(__name__)
 
@@ -51,6 +52,8 @@ def reconcile(context: Context, subject: str) -> None:
         if run and key.number in run.yolo:
             store.runs.apply(owner, facts.YoloSeen(key.number, None))
         return
+    if commands and not (run and run.phase.active):
+        spare_for_first_stage(context, owner)
     events = {event.label: event for event in forge.label_events(key.repo, key.number)}
     if unexplained := commands.keys() - events.keys():
         raise Unavailable(f"{key} does not show yet who added {', '.join(unexplained)}.")

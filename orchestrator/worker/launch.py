@@ -6,11 +6,13 @@ from pathlib import Path
 from containers.protocol import Cause, Job, error
 from gates.openspec.model import ChangeError
 from orchestrator.pipeline import facts
-from orchestrator.sandbox.base import Launch, Limits, SandboxError
+from orchestrator.pipeline.run import RunKey
+from orchestrator.sandbox.base import Launch, SandboxError
 from orchestrator.sandbox.images import image_for, services_for
 from orchestrator.settings import Settings
 from orchestrator.worker.context import Context, Halt
 from orchestrator.worker.jobs import job_for
+from orchestrator.worker.spares import spares_for_next_stages
 
 SAVING_SECONDS = 30
 """What a runner gets after its stage's time is up, to save the work and say why."""
@@ -34,7 +36,8 @@ def launch(context: Context, name: str) -> None:
             store.attempts.note(name, heard=begun, deadline=begun + job.seconds)
         # A live sandbox may still lack its services, if a worker died while it started them.
         if not state.nonce or context.sandbox.inspect(name) is None:
-            context.sandbox.launch(_launch_of(settings, name, ticket, job, mirror.objects))
+            context.sandbox.launch(_launch_of(settings, run.key, name, ticket, job, mirror.objects))
+            spares_for_next_stages(context, run)
     except ChangeError as problem:
         store.attempts.end(name, error(Cause.SETUP, "The change can no longer be read.", str(problem)))
     except Halt as halt:
@@ -44,7 +47,7 @@ def launch(context: Context, name: str) -> None:
     store.attempts.note(name, launched=1)
 
 
-def _launch_of(settings: Settings, name: str, ticket: str, job: Job, objects: Path) -> Launch:
+def _launch_of(settings: Settings, key: RunKey, name: str, ticket: str, job: Job, objects: Path) -> Launch:
     return Launch(
         name=name,
         ticket=ticket,
@@ -52,11 +55,7 @@ def _launch_of(settings: Settings, name: str, ticket: str, job: Job, objects: Pa
         commits=tuple(filter(None, (job.commit, job.base_commit, job.rules_commit, job.reviewed_from))),
         image=image_for(settings, job),
         services=services_for(settings, job),
-        limits=Limits(
-            seconds=job.seconds + SAVING_SECONDS,
-            memory_bytes=settings.stage_memory,
-            processes=settings.stage_processes,
-            disk_bytes=settings.stage_disk,
-            cpus=settings.stage_cpus,
-        ),
+        limits=settings.stage_limits(job.seconds + SAVING_SECONDS),
+        run=str(key),
+        stage=job.stage,
     )

@@ -5,7 +5,6 @@ import threading
 import time
 import warnings
 from collections.abc import Sequence
-from contextlib import closing
 
 from celery.beat import Scheduler, Service
 from celery.exceptions import SecurityWarning
@@ -19,6 +18,7 @@ from orchestrator.settings import Settings
 from orchestrator.worker.context import Context
 from orchestrator.worker.lane import Lane
 from orchestrator.worker.prune import PRUNE_SECONDS, prune_disk
+from orchestrator.worker.spares import drop_spares
 from orchestrator.worker.tasks import register
 from orchestrator.worker.ticks import register_tick
 
@@ -55,8 +55,12 @@ def run_worker(settings: Settings, queues: Sequence[str] = ()) -> None:
         without_mingle=True,
         without_heartbeat=True,
     )
-    with closing(forge_lane):
+    drop_spares(context.sandbox)  # an older Hydra may have started them
+    try:
         worker.start()
+    finally:
+        forge_lane.close()
+        drop_spares(context.sandbox)
 
 
 def _tidy_hourly(context: Context) -> None:
