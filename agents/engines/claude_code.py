@@ -6,7 +6,8 @@ import logging
 import os
 import sys
 from collections import deque
-from contextlib import suppress
+from collections.abc import Sequence
+from contextlib import nullcontext, suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -14,16 +15,18 @@ from tempfile import mkdtemp
 from typing import Any
 
 import psutil
+
+from agents.engines import claude_sdk  # noqa: F401
+
+# isort: split
 from claude_agent_sdk import (
     AssistantMessage,
     ClaudeAgentOptions,
     Message,
     ResultMessage,
-    SdkMcpTool,
     SystemMessage,
     TextBlock,
     ToolUseBlock,
-    create_sdk_mcp_server,
     query,
 )
 from claude_agent_sdk._internal.transport.subprocess_cli import SubprocessCLITransport
@@ -38,6 +41,7 @@ from agents.engines.base import (
     Unfinished,
 )
 from agents.engines.claude_hooks import matchers, permission
+from agents.engines.mcp_server import Answer, relay_command, serve
 from agents.hooks.session import Hooks
 
 SETTINGS = {"attribution": {"commit": "", "pr": ""}, "includeGitInstructions": False}
@@ -55,6 +59,7 @@ SWITCHES = {
 }
 MESSAGE_BYTES = 64 << 20
 """An edit's result holds the whole file, and a read's a whole image."""
+SOCKET = "tools.sock"
 POLL_SECONDS = 0.1
 LAST_WORDS_SECONDS = 1
 """How long to go on reading after Claude Code has exited."""
@@ -64,8 +69,9 @@ logging.getLogger("claude_agent_sdk").setLevel(logging.CRITICAL)
 
 
 async def run(assignment: Assignment, hooks: Hooks) -> object:
-    options = options_for(assignment, hooks, Path(mkdtemp(dir=hooks.shared.scratch)))
-    return _report(await _Session(assignment, hooks, options).result())
+    scratch = Path(mkdtemp(dir=hooks.shared.scratch))
+    async with await _serve(assignment.own_tools, scratch) if assignment.own_tools else nullcontext():
+        return _report(await _Session(assignment, hooks, options_for(assignment, hooks, scratch)).result())
 
 
 def options_for(assignment: Assignment, hooks: Hooks, scratch: Path) -> ClaudeAgentOptions:
@@ -78,7 +84,8 @@ def options_for(assignment: Assignment, hooks: Hooks, scratch: Path) -> ClaudeAg
         for server in assignment.mcp_servers
     }
     if assignment.own_tools:
-        servers["hydra"] = create_sdk_mcp_server("hydra", tools=[*map(_sdk_tool, assignment.own_tools)])
+        program, *arguments = relay_command(scratch / SOCKET)
+        servers["hydra"] = {"command": program, "args": arguments}
     system = scratch / "system.md"
     system.write_text(assignment.system, encoding="utf-8")
     return ClaudeAgentOptions(
@@ -111,12 +118,20 @@ def options_for(assignment: Assignment, hooks: Hooks, scratch: Path) -> ClaudeAg
     )
 
 
-def _sdk_tool(tool: OwnTool) -> SdkMcpTool[Any]:
-    async def handle(arguments: Arguments) -> dict[str, Any]:
-        text, failed = await tool.run(arguments)
-        return {"content": [{"type": "text", "text": text}], "is_error": failed}
+async def _serve(own_tools: Sequence[OwnTool], scratch: Path) -> asyncio.Server:
+    tools = {tool.name.removeprefix("mcp__hydra__"): tool for tool in own_tools}
 
-    return SdkMcpTool(tool.name.removeprefix("mcp__hydra__"), tool.description, tool.schema, handle)
+    async def call(name: str, arguments: Arguments) -> Answer:
+        try:
+            return Answer(*await tools[name].run(arguments))
+        except Exception as fault:  # such as arguments that do not fit; the agent can go on without it
+            return Answer(str(fault), failed=True)
+
+    offered = [
+        {"name": name, "description": tool.description, "inputSchema": tool.schema}
+        for name, tool in tools.items()
+    ]
+    return await serve(scratch / SOCKET, offered, call)
 
 
 class _Process(SubprocessCLITransport):

@@ -85,7 +85,7 @@ def _tester(app, url):
         replies += [browser("close"), browser("navigate", url=url), script.search_for(text)[1]]
     servers = json.dumps({"mcpServers": {"browser": server}})
     flags = ("--tools=", "--allowedTools=mcp__browser", f"--mcp-config={servers}")
-    _agent(app, "# tester, #1", steps(*replies, finish()), flags)
+    _agent(app, "# tester, #1", steps(*replies[1:], finish()), flags)
 
 
 def _replay(*urls):

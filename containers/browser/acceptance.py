@@ -43,6 +43,8 @@ class Acceptance:
         return tuple(self._results[key] for key in keys if key in self._results)
 
     async def run(self, scratch: Path) -> None:
+        if self._plan.recorded:
+            self._replayer.chromium.warm_up()
         await self._replayer.start()
         trials = await self._replay_recorded()
         if suite := await run_suite(self._context, self._replayer):

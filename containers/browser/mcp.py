@@ -1,36 +1,20 @@
-"""Both ends of MCP that the recorder needs: a client of Playwright MCP, and a server for the tester."""
+"""The recorder's client of Playwright MCP."""
 
 import asyncio
 import itertools
 import json
 import sys
-from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
+from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager, suppress
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import psutil
 
+from agents.engines.mcp_server import MESSAGE_BYTES, VERSION, Answer, Json, as_line
 from containers.browser.player import BrowserError
 from gates.app_config import App
 
-Json = dict[str, Any]
-
-VERSION = "2025-06-18"
-MESSAGE_BYTES = 64 << 20
 CALL_SECONDS = 180
-
-
-@dataclass(frozen=True)
-class Answer:
-    text: str
-    failed: bool = False
-    images: tuple[Json, ...] = ()
-
-
-def _line(**message: object) -> bytes:
-    return json.dumps({"jsonrpc": "2.0", **message}).encode() + b"\n"
 
 
 class PlaywrightMcp:
@@ -42,7 +26,7 @@ class PlaywrightMcp:
     async def greet(self) -> None:
         client = {"name": "hydra", "version": "1"}
         await self._request("initialize", protocolVersion=VERSION, capabilities={}, clientInfo=client)
-        self._input.write(_line(method="notifications/initialized"))
+        self._input.write(as_line(method="notifications/initialized"))
 
     async def tools(self) -> list[Json]:
         return list((await self._request("tools/list"))["tools"])
@@ -57,7 +41,7 @@ class PlaywrightMcp:
 
     async def _request(self, method: str, **params: object) -> Json:
         id = next(self._ids)
-        self._input.write(_line(id=id, method=method, params=params))
+        self._input.write(as_line(id=id, method=method, params=params))
         with suppress(TimeoutError):
             async with asyncio.timeout(CALL_SECONDS):
                 async for line in self._output:
@@ -101,45 +85,3 @@ async def playwright_mcp(
                 with suppress(psutil.NoSuchProcess):
                     member.kill()
         await process.communicate(b"")
-
-
-async def serve(
-    path: Path, tools: list[Json], call: Callable[[str, Json], Awaitable[Answer]]
-) -> asyncio.Server:
-    """Calls are answered one by one, in the order in which they were made."""
-
-    async def reply(method: str, params: Json) -> Json:
-        match method:
-            case "initialize":
-                server = {"name": "hydra-browser", "version": "1"}
-                return {
-                    "result": {
-                        "protocolVersion": VERSION,
-                        "capabilities": {"tools": {}},
-                        "serverInfo": server,
-                    }
-                }
-            case "ping":
-                return {"result": {}}
-            case "tools/list":
-                return {"result": {"tools": tools}}
-            case "tools/call":
-                answer = await call(params["name"], params.get("arguments") or {})
-                content = [{"type": "text", "text": answer.text}, *answer.images]
-                return {"result": {"content": content, "isError": answer.failed}}
-        return {"error": {"code": -32601, "message": "Method not found"}}
-
-    async def converse(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
-        try:
-            async for line in reader:
-                message = json.loads(line)
-                if "id" in message and "method" in message:
-                    answer = await reply(message["method"], message.get("params") or {})
-                    writer.write(_line(id=message["id"], **answer))
-                    await writer.drain()
-        except (ConnectionError, asyncio.CancelledError):
-            pass  # the tester is killed as soon as it has reported
-        finally:
-            writer.close()
-
-    return await asyncio.start_unix_server(converse, path, limit=MESSAGE_BYTES)

@@ -1,5 +1,6 @@
 """Between the tester and Playwright MCP: passes on what is allowed, records it, and checks verdicts."""
 
+import asyncio
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
@@ -8,10 +9,11 @@ from urllib.parse import urljoin
 
 import msgspec
 
+from agents.engines.mcp_server import Answer, Json
 from agents.prompt import clip
 from containers.browser import tools, typescript
 from containers.browser.claims import objection
-from containers.browser.mcp import Answer, Json, PlaywrightMcp
+from containers.browser.mcp import PlaywrightMcp
 from containers.browser.player import BrowserError, Evidence, Replay
 from containers.browser.recording import Recording
 from containers.browser.replayer import Replayer
@@ -63,6 +65,15 @@ class Recorder:
         self._steps: list[Step] = []
         self.fault: Exception | None = None
         """What went wrong with the app or the browser. The stage ends with it."""
+        self._opening, self._browser_is_used = self._open_browser(), False
+
+    def _open_browser(self) -> asyncio.Task[Answer]:
+        """It opens while the agent or the app starts."""
+        return asyncio.create_task(self._playwright.call("browser_snapshot", {}))
+
+    async def aclose(self) -> None:
+        self._opening.cancel()
+        await asyncio.gather(self._opening, return_exceptions=True)
 
     async def call(self, name: str, arguments: Json) -> Answer:
         try:
@@ -97,10 +108,13 @@ class Recorder:
     async def _start(self, number: int) -> Answer:
         if not 1 <= number <= len(self._trials):
             raise Refusal(f"The scenarios are numbered from 1 to {len(self._trials)}.")
-        await self._playwright.call("browser_close", {})
+        if self._browser_is_used:
+            await self._playwright.call("browser_close", {})
+            self._opening = self._open_browser()
+        self._browser_is_used = True
         await self._replayer.fresh_app()
-        # Opens the browser. The tester must not take a failure of that for a fault of the app.
-        if (opened := await self._playwright.call("browser_snapshot", {})).failed:
+        # The tester must not take a failure of the browser for a fault of the app.
+        if (opened := await self._opening).failed:
             raise BrowserError(opened.text)
         self._open, self._steps = self._trials[number - 1], []
         return Answer(f"Scenario {number} is open. The app is fresh, and no page is loaded.")

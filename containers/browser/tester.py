@@ -1,14 +1,15 @@
 """Runs the tester, with the recorder as its only tools."""
 
 import asyncio
-import sys
 from collections.abc import Sequence
+from contextlib import aclosing
 from pathlib import Path
 
 from msgspec import Struct
 
 from agents.engines.base import McpServer
 from agents.engines.driver import load_engine
+from agents.engines.mcp_server import relay_command, serve
 from containers.browser import mcp, tools
 from containers.browser.player import Evidence
 from containers.browser.recorder import Recorder, Trial
@@ -28,12 +29,12 @@ async def run_tester(
 ) -> Result:
     """Fills in `trials`. The result only says how the agent ended."""
     app, output, socket = replayer.app.config, scratch / "mcp", scratch / "mcp.sock"
-    relay = (sys.executable, "-I", "-m", "containers.browser.relay", str(socket))
     # The engine loads while Playwright MCP starts, and the replays' browser starts while the agent does.
     loading = asyncio.create_task(asyncio.to_thread(load_engine, context.job.agent.engine))
     async with mcp.playwright_mcp(replayer.chromium.program, app, context.environment, output) as playwright:
+        offered = tools.describe(await playwright.tools())
         recorder = Recorder(trials, playwright, replayer, evidence, output, context.log)
-        async with await mcp.serve(socket, tools.describe(await playwright.tools()), recorder.call):
+        async with aclosing(recorder), await serve(socket, offered, recorder.call):
             await loading
             replayer.chromium.warm_up()
             result = await asyncio.to_thread(
@@ -43,7 +44,7 @@ async def run_tester(
                 TesterReport,
                 lambda _, report: Result(status=Status.PASS, summary=report.summary),
                 values={"app": app, "trials": trials},
-                mcp_servers=(McpServer(name="browser", command=relay, tools=tools.NAMES),),
+                mcp_servers=(McpServer(name="browser", command=relay_command(socket), tools=tools.NAMES),),
             )
     if recorder.fault:
         raise recorder.fault

@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 import msgspec
 from msgspec import Meta, Struct
 
-from containers.browser.mcp import Json
+from agents.engines.mcp_server import Json
 from containers.browser.steps import Call, NotAStep, Pattern, Step
 
 # With the arguments that each may have. None takes a file's name, and none runs a script.

@@ -1,7 +1,5 @@
 """Which stage a run needs next, and the moves between phases that every rule shares."""
 
-from collections.abc import Iterator
-
 from msgspec.structs import replace
 
 from containers.protocol import AUDITS, REVIEWS, Cause, Feedback, Result, Stage, error
@@ -28,19 +26,17 @@ def next_stage(run: Run) -> Stage | None:
     return Stage.BASELINE if unmeasured and uses_gates else stage
 
 
-def likely_stages(run: Run) -> Iterator[Stage]:
-    """Those after the one that is running, if each passes and no reviewer commits."""
-    stage: Stage | None = run.attempts[-1].stage
-    while stage:
-        run = replace(
-            run,
-            passed=run.passed | {stage},
-            baselined=run.placed.base_commit if stage is Stage.BASELINE else run.baselined,
-            gated=run.head if stage in (Stage.QUALITY, Stage.BROWSER) else run.gated,
-            browsed=run.head if stage is Stage.BROWSER else run.browsed,
-        )
-        if stage := next_stage(run):
-            yield stage
+def likely_next_stage(run: Run) -> Stage | None:
+    """If the stage that is running passes, and no reviewer commits."""
+    stage = run.attempts[-1].stage
+    passed = replace(
+        run,
+        passed=run.passed | {stage},
+        baselined=run.placed.base_commit if stage is Stage.BASELINE else run.baselined,
+        gated=run.head if stage is Stage.QUALITY else run.gated,
+        browsed=run.head if stage is Stage.BROWSER else run.browsed,
+    )
+    return next_stage(passed)
 
 
 def _next_on_branch(run: Run) -> Stage | None:

@@ -69,8 +69,7 @@ class Launch:
     services: Mapping[str, Service] = field(default_factory=dict)
     """Images to run on the sandbox's loopback."""
     run: str = ""
-    stage: str = ""
-    """A spare that was started for this run may serve, and best one for this stage."""
+    """A spare that was started for this run may serve."""
 
     @property
     def environment(self) -> dict[str, str]:

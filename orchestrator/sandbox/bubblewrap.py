@@ -85,11 +85,9 @@ class Bubblewrap:
     def names(self) -> list[str]:
         return sorted(folder.name for folder in self._state.glob("*") if NAME.fullmatch(folder.name))
 
-    def start_spare(
-        self, run: str, stage: str, objects: Path, limits: Limits, modules: Sequence[str]
-    ) -> None:
+    def start_spare(self, run: str, objects: Path, limits: Limits, modules: Sequence[str]) -> None:
         """A sandbox with no ticket yet, which imports these modules and waits for that run's next launch."""
-        if not (folder := self._spares / (self._kind(run, objects, limits) + stage)).exists():
+        if not (folder := self._spare(run, objects, limits)).exists():
             self._start(folder, objects, limits, modules)
 
     def spares(self) -> list[Path]:
@@ -103,21 +101,18 @@ class Bubblewrap:
             if spare.name.partition("-")[0] not in kept:
                 self._drop(spare)
 
-    def _kind(self, run: str, objects: Path, limits: Limits) -> str:
-        """How the names begin of the spares that could serve."""
+    def _spare(self, run: str, objects: Path, limits: Limits) -> Path:
         # A folder that was deleted and made anew would look empty from inside.
         mounted = [folder.stat().st_ino for folder in (objects, self._gateway_folder)]
-        return f"{digest(run)}-{digest(repr((mounted, replace(limits, seconds=0))))}-"
+        return self._spares / f"{digest(run)}-{digest(repr((mounted, replace(limits, seconds=0))))}"
 
     def _take_spare(self, launch: Launch, folder: Path) -> bool:
-        with contextlib.suppress(OSError):  # someone else was first
-            kind = self._kind(launch.run, launch.objects, launch.limits)
-            fitting = [spare for spare in self.spares() if spare.name.startswith(kind)]
-            for spare in sorted(fitting, key=lambda spare: spare.name != kind + launch.stage):
-                if time.time() < spare.stat().st_mtime + SPARE_SECONDS and _ending(spare) is None:
-                    spare.rename(folder)
-                    return True
-                self._drop(spare)
+        with contextlib.suppress(OSError):  # there is none, or someone else was first
+            spare = self._spare(launch.run, launch.objects, launch.limits)
+            if time.time() < spare.stat().st_mtime + SPARE_SECONDS and _ending(spare) is None:
+                spare.rename(folder)
+                return True
+            self._drop(spare)
         return False
 
     def _drop(self, spare: Path) -> None:

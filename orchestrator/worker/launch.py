@@ -12,7 +12,7 @@ from orchestrator.sandbox.images import image_for, services_for
 from orchestrator.settings import Settings
 from orchestrator.worker.context import Context, Halt
 from orchestrator.worker.jobs import job_for
-from orchestrator.worker.spares import spares_for_next_stages
+from orchestrator.worker.spares import spare_for_next_stage
 
 SAVING_SECONDS = 30
 """What a runner gets after its stage's time is up, to save the work and say why."""
@@ -37,7 +37,7 @@ def launch(context: Context, name: str) -> None:
         # A live sandbox may still lack its services, if a worker died while it started them.
         if not state.nonce or context.sandbox.inspect(name) is None:
             context.sandbox.launch(_launch_of(settings, run.key, name, ticket, job, mirror.objects))
-            spares_for_next_stages(context, run)
+            spare_for_next_stage(context, run)
     except ChangeError as problem:
         store.attempts.end(name, error(Cause.SETUP, "The change can no longer be read.", str(problem)))
     except Halt as halt:
@@ -57,5 +57,4 @@ def _launch_of(settings: Settings, key: RunKey, name: str, ticket: str, job: Job
         services=services_for(settings, job),
         limits=settings.stage_limits(job.seconds + SAVING_SECONDS),
         run=str(key),
-        stage=job.stage,
     )

@@ -1,6 +1,6 @@
-"""The MCP server as the tester's engine starts it: a pipe to the recorder, which lives in the stage.
+"""An MCP server as an engine starts it: a pipe to the one that lives in the stage's process.
 
-python -m containers.browser.relay SOCKET
+python -m agents.engines.mcp_relay SOCKET
 """
 
 import os
@@ -12,16 +12,16 @@ CHUNK = 1 << 16
 
 
 def main(path: str) -> None:
-    with socket.socket(socket.AF_UNIX) as recorder:
-        recorder.connect(path)
+    with socket.socket(socket.AF_UNIX) as server:
+        server.connect(path)
 
         def ask() -> None:
             while data := os.read(sys.stdin.fileno(), CHUNK):
-                recorder.sendall(data)
-            recorder.shutdown(socket.SHUT_WR)
+                server.sendall(data)
+            server.shutdown(socket.SHUT_WR)
 
         threading.Thread(target=ask, daemon=True).start()
-        while data := recorder.recv(CHUNK):
+        while data := server.recv(CHUNK):
             sys.stdout.buffer.write(data)
             sys.stdout.buffer.flush()
 
