@@ -3,6 +3,7 @@
 import os
 import subprocess
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from typing import BinaryIO
 
@@ -73,6 +74,7 @@ class Workspace:
         """Empty if the name stands for no commit."""
         return self.git("rev-parse", "--revs-only", f"{name}^{{commit}}")
 
+    @cache  # noqa: B019
     def tree_of(self, commit: str) -> str:
         return self.git("rev-parse", f"{commit}^{{tree}}")
 

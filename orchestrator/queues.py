@@ -1,5 +1,7 @@
 """The Celery application. Its messages only wake workers; the outbox says what is owed."""
 
+from functools import partial
+
 from celery import Celery
 
 from orchestrator.pipeline.facts import Action, Effect
@@ -57,11 +59,10 @@ def celery_app(settings: Settings) -> Celery:
     return app
 
 
+def wake(app: Celery, effect: Effect, after_seconds: float | None = None) -> None:
+    app.send_task(task_name(effect.action), (effect.subject,), countdown=after_seconds, ignore_result=True)
+
+
 def connect(settings: Settings, app: Celery | None = None) -> Store:
     """A store that wakes the workers whenever it is given work for them."""
-    sender = app or celery_app(settings)
-
-    def wake(effect: Effect) -> None:
-        sender.send_task(task_name(effect.action), (effect.subject,), ignore_result=True)
-
-    return Store(settings, wake)
+    return Store(settings, partial(wake, app or celery_app(settings)))

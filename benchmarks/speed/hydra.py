@@ -9,10 +9,9 @@ from pathlib import Path
 import httpx
 
 from benchmarks.speed.measuring import SECRET, SLOTS, STEPS, delivery, listens, running, until
-from orchestrator.forge.local import LOCAL
 from orchestrator.local.checkout import Checkout
 from orchestrator.pipeline import facts
-from orchestrator.pipeline.run import Brief, Command, Phase, Request, RunKey
+from orchestrator.pipeline.run import LOCAL, Brief, Command, Phase, Request, RunKey
 from orchestrator.queues import connect
 from orchestrator.settings import Settings
 from tests.rig import calculator

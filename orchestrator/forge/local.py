@@ -4,8 +4,6 @@ from pathlib import Path
 
 from orchestrator.forge.base import Remote
 
-LOCAL = "local"
-
 
 class LocalForge:
     def __init__(self, path: Path, base: str) -> None:

@@ -4,7 +4,8 @@ from functools import cached_property
 
 from orchestrator.errors import HydraError
 from orchestrator.forge.base import Forge, ForgeError
-from orchestrator.forge.local import LOCAL, LocalForge
+from orchestrator.forge.local import LocalForge
+from orchestrator.pipeline.run import LOCAL
 from orchestrator.settings import Settings, split_list
 
 

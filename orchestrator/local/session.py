@@ -9,12 +9,11 @@ from gates.config import CONFIG_FILE
 from gates.openspec.mentions import valid_name
 from orchestrator.commands.follow import Follower
 from orchestrator.errors import HydraError
-from orchestrator.forge.local import LOCAL
 from orchestrator.gateway.app import run_gateway
 from orchestrator.local.checkout import Checkout
 from orchestrator.local.report import write_report
 from orchestrator.pipeline import facts
-from orchestrator.pipeline.run import Brief, Command, Phase, Request, Run, RunKey, Stop
+from orchestrator.pipeline.run import LOCAL, Brief, Command, Phase, Request, Run, RunKey, Stop
 from orchestrator.queues import connect
 from orchestrator.sandbox.registry import open_sandbox
 from orchestrator.service import Service

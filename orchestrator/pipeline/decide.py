@@ -17,7 +17,7 @@ from orchestrator.pipeline.plan import (
     void_verdicts,
 )
 from orchestrator.pipeline.requests import obey, on_request, on_yolo
-from orchestrator.pipeline.run import Attempt, Command, Phase, Progress, Run
+from orchestrator.pipeline.run import LOCAL, Attempt, Command, Phase, Progress, Run
 
 MAX_BASE_MERGES = 5
 
@@ -209,4 +209,4 @@ def _effects(before: Run, after: Run) -> list[Effect]:
             effects.append(Effect(Action.SCHEDULE))
     if after.merged and after.epoch != before.epoch and not after.phase.active:
         effects.append(Effect(Action.UNBLOCK))
-    return [*effects, Effect(Action.PUBLISH, key)]
+    return effects if after.key.forge == LOCAL else [*effects, Effect(Action.PUBLISH, key)]

@@ -9,6 +9,9 @@ from containers.protocol import Deferral, Feedback, Note, Result, Stage
 from gates.config import RepoConfig
 from gates.openspec.model import Task
 
+LOCAL = "local"
+"""In place of a forge's name, for a run on a checkout."""
+
 
 class RunKey(Struct, frozen=True):
     forge: str

@@ -35,7 +35,7 @@ def standing(run: Run) -> Standing:
         phase=run.phase,
         since=run.since,
         base=run.work.base if run.work else "",
-        progress=len(run.passed) + run.fixing + run.has_merge_turn,
+        progress=(len(run.attempts) > run.cycle) + len(run.passed) + run.fixing + run.has_merge_turn,
         needs_model=next_stage(run) not in WITHOUT_MODEL,
         paused_until=run.paused_until,
         has_merge_turn=run.has_merge_turn,

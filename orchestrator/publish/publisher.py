@@ -8,12 +8,11 @@ from functools import cache, partial
 from containers.protocol import AUDITS, REVIEWS, Stage
 from gates.results import Status
 from orchestrator.forge.base import Check, ForgeError, NotFound, Unavailable
-from orchestrator.forge.local import LOCAL
 from orchestrator.git.diffs import hunks
 from orchestrator.labels import label_for
 from orchestrator.pipeline import facts
 from orchestrator.pipeline.facts import Action, Effect
-from orchestrator.pipeline.run import Attempt, Phase, PullRef, Run, RunKey, Stop
+from orchestrator.pipeline.run import LOCAL, Attempt, Phase, PullRef, Run, RunKey, Stop
 from orchestrator.pipeline.schedule import paused_until
 from orchestrator.publish import report
 from orchestrator.publish.audits import keep_checklist

@@ -176,7 +176,10 @@ class Attempts:
 
     def grant(self, token: str) -> Grant | None:
         name = token.partition(".")[0]
-        fields = self._redis.hgetall(record_name(name))
+        with self._redis.pipeline(transaction=False) as reads:
+            reads.hgetall(record_name(name))
+            reads.hgetall(EXHAUSTED)
+            fields, exhausted = reads.execute()
         state = msgspec.convert(fields, AttemptState, strict=False)
         if not _is_token(token, fields.get("agent")) or state.over or not state.model:
             return None
@@ -191,6 +194,7 @@ class Attempts:
             explore_model=state.explore_model,
             unpriced_tokens=state.unpriced_tokens,
             watched=state.watched,
+            exhausted={slot: float(until) for slot, until in exhausted.items()},
         )
 
     def record(self, name: str, usage: Usage) -> None:
@@ -242,9 +246,6 @@ class Attempts:
             output_tokens=state.output_tokens,
             models=tuple(str(model) for model in self._redis.zrange(record_name(name, "models"), 0, -1)),
         )
-
-    def exhausted(self) -> dict[str, float]:
-        return {str(slot): float(until) for slot, until in self._redis.hgetall(EXHAUSTED).items()}
 
     def exhaust(self, slot: str, until: float) -> None:
         self._redis.hset(EXHAUSTED, slot, until)

@@ -4,9 +4,8 @@ from collections.abc import Sequence
 
 from gates.openspec.model import Change, ChangeError
 from orchestrator.forge.base import NotFound
-from orchestrator.forge.local import LOCAL
 from orchestrator.git.checkout import change_at, change_names, is_archived
-from orchestrator.pipeline.run import Command, Run, RunKey, Stop
+from orchestrator.pipeline.run import LOCAL, Command, Run, RunKey, Stop
 from orchestrator.worker.context import Context, Halt
 
 MAX_CHAIN = 100

@@ -1,4 +1,4 @@
-"""Threads of their own for one queue's effects, so that however slow those are, they hold up no others."""
+"""Threads of their own for some effects, so that however slow those are, they hold up no others."""
 
 import logging
 import threading

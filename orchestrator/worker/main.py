@@ -12,6 +12,7 @@ from celery.signals import setup_logging
 from redis import RedisError
 
 from orchestrator.forge.registry import Forges
+from orchestrator.pipeline.facts import Action
 from orchestrator.queues import QUEUES, celery_app, connect
 from orchestrator.sandbox.registry import open_sandbox
 from orchestrator.settings import Settings
@@ -31,8 +32,10 @@ def run_worker(settings: Settings, queues: Sequence[str] = ()) -> None:
     app = celery_app(settings)
     context = Context(settings, connect(settings, app), Forges(settings), open_sandbox(settings))
     threads = 16 + 2 * settings.slots
-    forge_lane = Lane(threads)
-    register(app, context, forge_lane)
+    # Neither a slow API nor a burst of new runs may hold up the stages.
+    lanes = dict.fromkeys((action for action in Action if QUEUES[action] == "forge"), Lane(threads))
+    lanes[Action.PREPARE] = Lane(threads)
+    register(app, context, lanes)
     register_tick(app, context)
     if "git" in queues:
         if settings.signing_key:
@@ -59,7 +62,8 @@ def run_worker(settings: Settings, queues: Sequence[str] = ()) -> None:
     try:
         worker.start()
     finally:
-        forge_lane.close()
+        for lane in lanes.values():
+            lane.close()
         drop_spares(context.sandbox)
 
 

@@ -9,11 +9,10 @@ from gates.openspec.mentions import mentioned_changes
 from gates.openspec.model import Change
 from gates.openspec.source import CHANGES
 from orchestrator.admission.rules import edits_config, has_code
-from orchestrator.forge.local import LOCAL
 from orchestrator.git.checkout import change_names, config_at
 from orchestrator.git.mirror import Mirror
 from orchestrator.pipeline import facts
-from orchestrator.pipeline.run import Command, Phase, PullRef, Run, RunKey, Start, Stop, Work
+from orchestrator.pipeline.run import LOCAL, Command, Phase, PullRef, Run, RunKey, Start, Stop, Work
 from orchestrator.publish.statuses import is_our_status
 from orchestrator.worker.baselines import has_fresh_baseline
 from orchestrator.worker.branches import back_up, merge_base_in, push, without_archive

@@ -8,9 +8,8 @@ from functools import partial
 
 from orchestrator import labels
 from orchestrator.forge.base import ForgeError, RateLimited
-from orchestrator.forge.local import LOCAL
 from orchestrator.pipeline.facts import Action, Effect
-from orchestrator.pipeline.run import Phase, RunKey
+from orchestrator.pipeline.run import LOCAL, Phase, RunKey
 from orchestrator.worker.context import Context
 
 log = logging.getLogger(__name__)

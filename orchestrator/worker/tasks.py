@@ -1,7 +1,7 @@
 """Makes each effect a Celery task that is safe to repeat, and that ends in a reason if it fails."""
 
 import logging
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 
 from celery import Celery
 from redis import RedisError
@@ -12,7 +12,7 @@ from orchestrator.pipeline import facts
 from orchestrator.pipeline.facts import Action, Effect
 from orchestrator.pipeline.run import Run, RunKey, Stop
 from orchestrator.publish.publisher import publish, recheck
-from orchestrator.queues import QUEUES, task_name
+from orchestrator.queues import task_name, wake
 from orchestrator.worker.archive import archive
 from orchestrator.worker.conclude import checkpoint, conclude, discard
 from orchestrator.worker.context import Context, Later
@@ -56,18 +56,18 @@ TRIES_WHEN_UNAVAILABLE = 40
 TRIES_ON_A_FAULT = 3
 
 
-def register(app: Celery, context: Context, forge_lane: Lane) -> None:
+def register(app: Celery, context: Context, lanes: Mapping[Action, Lane]) -> None:
     def work(effect: Effect) -> None:
         wait = carry_out(context, effect)
         # The tick re-sends anything that is due; a timer is only needed for what cannot wait for it.
         if wait is not None and wait < TICK_SECONDS:
-            app.send_task(task_name(effect.action), (effect.subject,), countdown=wait, ignore_result=True)
+            wake(app, effect, wait)
 
     def add_task(action: Action) -> None:
         @app.task(name=task_name(action), lazy=False, shared=False)
         def task(subject: str) -> None:
-            if QUEUES[action] == "forge":
-                forge_lane.add(Effect(action, subject), work)
+            if action in lanes:
+                lanes[action].add(Effect(action, subject), work)
             else:
                 work(Effect(action, subject))
 

@@ -66,6 +66,7 @@ class Rig:
             if usage.assumed
         )
         grant = replace(self.granted, spent_usd=spent, used_turns=turns, unpriced_tokens=unpriced)
+        grant = replace(grant, exhausted=dict(self.slots))
         await asyncio.sleep(0.002)
         return grant if token == TOKEN else None
 
@@ -75,9 +76,6 @@ class Rig:
 
     async def refuse(self, attempt, cause, detail, resume_at=0):
         self.refusals.append((cause, detail, resume_at))
-
-    async def exhausted(self):
-        return self.slots
 
     async def exhaust(self, slot, until):
         self.slots[slot] = until

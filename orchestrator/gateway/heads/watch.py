@@ -128,14 +128,14 @@ class Watch:
         reply = await Call(
             ledger=self._ledger,
             client=self._client,
-            attempt=grant.attempt,
+            grant=grant,
             models=[model],
             path=wire.path,
             headers=sent.headers,
             body=body,
             still_wanted=partial(current_grant, self._ledger, token),
             cleanup=cleanup,
-            left_usd=left,
+            cap_usd=left,
             is_turn=False,
             head=head.name,
         ).answer()

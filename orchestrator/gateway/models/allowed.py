@@ -7,6 +7,8 @@ import msgspec
 
 from orchestrator.gateway.models.wire import Body
 
+BODIES = list[Body]
+
 
 class Forbidden(ValueError):
     pass
@@ -25,7 +27,7 @@ def as_object(value: object) -> Body:
 
 
 def as_objects(value: object) -> list[Body]:
-    return msgspec.convert(value, list[Body])
+    return msgspec.convert(value, BODIES)
 
 
 def only(value: Body, allowed: set[str]) -> None:

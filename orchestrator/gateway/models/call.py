@@ -1,7 +1,6 @@
 """One call's way to the provider: through the keys, then the fallback model, and back to the agent."""
 
 import asyncio
-import math
 import random
 import time
 from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
@@ -15,7 +14,7 @@ from starlette.responses import Response, StreamingResponse
 
 from containers.protocol import Cause
 from orchestrator.gateway.models.failures import Failure, Kind, classify
-from orchestrator.gateway.models.ledger import Ledger
+from orchestrator.gateway.models.ledger import Grant, Ledger
 from orchestrator.gateway.models.limits import Stop
 from orchestrator.gateway.models.meter import Meter
 from orchestrator.gateway.models.provider import NO_KEY, Model, Provider
@@ -44,7 +43,7 @@ class Sent(Struct, frozen=True):
 class Call:
     ledger: Ledger
     client: httpx.AsyncClient
-    attempt: str
+    grant: Grant
     models: Sequence[Model]
     """In the order to try them."""
     path: str
@@ -54,8 +53,9 @@ class Call:
     """Asked before each further try. Raises if not."""
     cleanup: AsyncExitStack
     """Unwinds once the agent has the reply, or has gone."""
-    left_usd: float | None = None
-    """None for a call that is free, and infinite if the budget covers its worst case."""
+    billed: bool = True
+    cap_usd: float | None = None
+    """What is left of the budget, if that may not cover the call."""
     is_turn: bool = True
     head: str = ""
     sent: Sent | None = None
@@ -65,7 +65,7 @@ class Call:
     async def answer(self) -> Response:
         self.cleanup.push_async_callback(self._settle)
         self._started = time.monotonic()
-        exhausted = dict(await self.ledger.exhausted())
+        exhausted = dict(self.grant.exhausted)
         resets, said = [], ""
         for model in self.models:
             if not model.provider.keys:
@@ -154,13 +154,11 @@ class Call:
         provider, wire = model.provider, model.provider.wire
         body, headers = wire.fitted(self.body, self.headers, model.name)
         content = encoded(body)
-        meter = None
-        if self.left_usd is not None:
-            if self.left_usd < math.inf:
-                affordable = model.tariff.affordable_output(len(content), self.left_usd)
-                if (shorter := wire.capped(body, max(affordable, LEAST_OUTPUT_TOKENS))) is not body:
-                    body, content = shorter, encoded(shorter)
-            meter = Meter(model, len(content), wire.output_limit(body))
+        if self.cap_usd is not None:
+            affordable = model.tariff.affordable_output(len(content), self.cap_usd)
+            if (shorter := wire.capped(body, max(affordable, LEAST_OUTPUT_TOKENS))) is not body:
+                body, content = shorter, encoded(shorter)
+        meter = Meter(model, len(content), wire.output_limit(body)) if self.billed else None
         self.sent = Sent(str(model), dict(headers), body)
         headers = {
             "content-type": "application/json",
@@ -194,7 +192,7 @@ class Call:
         if meter := self._meter:
             self._meter = None
             usage = replace(meter.usage(), is_turn=self.is_turn, head=self.head)
-            recording = asyncio.create_task(self.ledger.record(self.attempt, usage))
+            recording = asyncio.create_task(self.ledger.record(self.grant.attempt, usage))
             try:
                 await asyncio.shield(recording)
             except asyncio.CancelledError:  # the agent hung up; its turn is held until the record is in

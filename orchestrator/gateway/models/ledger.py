@@ -26,6 +26,8 @@ class Grant(Struct, frozen=True):
     token_limit: float = math.inf
     watched: bool = False
     """Heads watch this stage."""
+    exhausted: Mapping[str, float] = {}
+    """Until when, in epoch seconds, each `<key fingerprint>:<model>` has no quota."""
 
 
 class Usage(Struct, frozen=True):
@@ -55,8 +57,5 @@ class Ledger(Protocol):
 
     async def refuse(self, attempt: str, cause: Cause, detail: str, resume_at: float = 0) -> None:
         """Note why the gateway ended this stage's calls: BUDGET, TURNS, QUOTA or MODEL."""
-
-    async def exhausted(self) -> Mapping[str, float]:
-        """Until when, in epoch seconds, each `<key fingerprint>:<model>` has no quota."""
 
     async def exhaust(self, slot: str, until: float) -> None: ...

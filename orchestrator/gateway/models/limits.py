@@ -1,11 +1,15 @@
 """Turns and dollars, checked before each call, with the calls that are still running counted in."""
 
 import asyncio
+import time
 from collections.abc import AsyncIterator, Iterator
 from contextlib import asynccontextmanager, contextmanager
+from typing import NamedTuple
 
 from containers.protocol import Cause
 from orchestrator.gateway.models.ledger import Grant, Ledger
+
+FRESH_SECONDS = 0.02
 
 
 class Stop(Exception):
@@ -38,6 +42,14 @@ def check_budget(grant: Grant) -> None:
         )
 
 
+class Look(NamedTuple):
+    """A grant, and how things stood just before it was asked for."""
+
+    grant: Grant
+    at: float
+    ended_calls: int
+
+
 class Allowance:
     """One attempt's calls in this gateway.
 
@@ -45,11 +57,16 @@ class Allowance:
     cost. Otherwise it waits for them.
     """
 
-    def __init__(self, ledger: Ledger) -> None:
+    def __init__(self, ledger: Ledger, token: str) -> None:
         self.open_requests = 0
-        self._ledger = ledger
+        self._ledger, self._token = ledger, token
+        self._ended_calls = 0
         self._held: list[float] = []
         self._changed = asyncio.Condition()
+
+    async def look(self) -> Look:
+        at, ended_calls = time.monotonic(), self._ended_calls
+        return Look(await current_grant(self._ledger, self._token), at, ended_calls)
 
     @contextmanager
     def request(self) -> Iterator[None]:
@@ -60,11 +77,13 @@ class Allowance:
             self.open_requests -= 1
 
     @asynccontextmanager
-    async def turn(self, token: str, hold: float) -> AsyncIterator[float]:
-        """`hold` is the worst case. Gives the dollars that are left. Record the usage before leaving."""
+    async def turn(self, look: Look, hold: float) -> AsyncIterator[tuple[Grant, float]]:
+        """`hold` is the worst case. Also gives the dollars that are left. Record the usage before leaving."""
         async with self._changed:
             while True:
-                grant = await current_grant(self._ledger, token)
+                if look.ended_calls != self._ended_calls or time.monotonic() > look.at + FRESH_SECONDS:
+                    look = await self.look()
+                grant = look.grant
                 check_budget(grant)
                 if grant.used_turns >= grant.turns:
                     raise Stop(Cause.TURNS, f"All {grant.turns} turns are used.")
@@ -74,9 +93,10 @@ class Allowance:
                 await self._changed.wait()
             self._held.append(hold)
         try:
-            yield left
+            yield grant, left
         finally:
             # Under the lock, so that no call sees the old total without this hold.
             async with self._changed:
                 self._held.remove(hold)
+                self._ended_calls += 1
                 self._changed.notify_all()

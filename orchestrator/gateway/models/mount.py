@@ -1,7 +1,6 @@
 """The model proxy, on Hydra's settings and store."""
 
 from asyncio import to_thread
-from collections.abc import Mapping
 
 import httpx
 from msgspec.structs import replace
@@ -33,9 +32,6 @@ class StoredLedger:
 
     async def refuse(self, attempt: str, cause: Cause, detail: str, resume_at: float = 0) -> None:
         await to_thread(self._attempts.refuse, attempt, cause, detail, resume_at)
-
-    async def exhausted(self) -> Mapping[str, float]:
-        return await to_thread(self._attempts.exhausted)
 
     async def exhaust(self, slot: str, until: float) -> None:
         await to_thread(self._attempts.exhaust, slot, until)

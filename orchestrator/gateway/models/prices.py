@@ -1,7 +1,8 @@
 """Dollars for tokens: the operator's price, or else the list that genai-prices ships with."""
 
+import time
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, lru_cache
 from typing import NamedTuple
 
 import genai_prices
@@ -44,10 +45,21 @@ class Tariff:
         """Every byte is a token, at the dearest rate for input."""
         return self.cost(Tokens(output=output, cache_write=request_bytes, cache_write_1h=request_bytes))
 
+    def ceiling(self, request_bytes: int, output: int) -> float:
+        """Up to an eighth above the worst case, so that an agent's next turns need not be priced again."""
+        step = 1 << max(request_bytes.bit_length() - 4, 0)
+        return _worst_case(self, request_bytes + -request_bytes % step, output, int(time.time() // 60))
+
     def affordable_output(self, request_bytes: int, usd: float) -> int:
         # The rate for output can depend on the size of the input.
         rate = (self.worst_case(request_bytes, 1000) - self.worst_case(request_bytes, 0)) / 1000
         return int(min(usd / rate, 1e9)) if rate > 0 else 10**9
+
+
+@lru_cache(1000)
+def _worst_case(tariff: Tariff, request_bytes: int, output: int, minute: int) -> float:
+    """A listed price can change with the date, or with the time of day."""
+    return tariff.worst_case(request_bytes, output)
 
 
 @cache

@@ -1,6 +1,5 @@
 """The model API that a sandbox calls."""
 
-import math
 from collections.abc import Awaitable, Callable
 from contextlib import AsyncExitStack, suppress
 from dataclasses import dataclass
@@ -17,7 +16,7 @@ from orchestrator.gateway.models.allowed import Forbidden
 from orchestrator.gateway.models.call import Broken, Call, Sent
 from orchestrator.gateway.models.chat import Chat
 from orchestrator.gateway.models.ledger import Grant, Ledger
-from orchestrator.gateway.models.limits import Allowance, NoGrant, Stop, current_grant
+from orchestrator.gateway.models.limits import Allowance, Look, NoGrant, Stop
 from orchestrator.gateway.models.messages import Messages
 from orchestrator.gateway.models.provider import Model, Providers
 from orchestrator.gateway.models.wire import Wire
@@ -70,9 +69,10 @@ class _Endpoint:
 
     async def _answer(self, request: Request, cleanup: AsyncExitStack) -> Response:
         token = token_of(request)
+        allowance = self.allowances.setdefault(token, Allowance(self.ledger, token))
         try:
-            grant = await current_grant(self.ledger, token)
-            return await self._forward(request, token, grant, cleanup)
+            look = await allowance.look()
+            return await self._forward(request, allowance, look, cleanup)
         except NoGrant:
             return unknown_token()
         except Forbidden as error:
@@ -82,12 +82,14 @@ class _Endpoint:
         except Stop as stop:
             # The agent outlives a side call that fails, and may later end for another reason.
             if stop.cause not in (Cause.QUOTA, Cause.MODEL) or not getattr(request.state, "aside", False):
-                await self.ledger.refuse(grant.attempt, stop.cause, stop.detail, stop.resume_at)
+                await self.ledger.refuse(look.grant.attempt, stop.cause, stop.detail, stop.resume_at)
             # On 400, 401, 404, 429 and 529, Claude Code tries again or turns to another model.
             return _error(402, "billing_error", stop.detail)
 
-    async def _forward(self, request: Request, token: str, grant: Grant, cleanup: AsyncExitStack) -> Response:
-        allowance = self.allowances.setdefault(grant.attempt, Allowance(self.ledger))
+    async def _forward(
+        self, request: Request, allowance: Allowance, look: Look, cleanup: AsyncExitStack
+    ) -> Response:
+        grant = look.grant
         if allowance.open_requests >= MAX_OPEN_REQUESTS:
             return _error(429, "rate_limit_error", f"At most {MAX_OPEN_REQUESTS} calls at once.", retry=True)
         cleanup.enter_context(allowance.request())
@@ -104,30 +106,31 @@ class _Endpoint:
         async def still_wanted() -> None:
             if await request.is_disconnected():
                 raise ClientDisconnect
-            await current_grant(self.ledger, token)
+            await allowance.look()
 
         call = Call(
             ledger=self.ledger,
             client=self.client,
-            attempt=grant.attempt,
+            grant=grant,
             models=models,
             path=self.path,
             headers=self.wire.passed_headers(request.headers),
             body=body,
             still_wanted=still_wanted,
             cleanup=cleanup,
+            billed=generating,
             is_turn=is_turn,
         )
         if generating:
-            hold = max(model.tariff.worst_case(len(raw), self.wire.output_limit(body)) for model in models)
-            left = await cleanup.enter_async_context(allowance.turn(token, hold))
-            call.left_usd = left if left < hold else math.inf
-            if await request.is_disconnected():  # while it waited for its turn
+            hold = max(model.tariff.ceiling(len(raw), self.wire.output_limit(body)) for model in models)
+            call.grant, left = await cleanup.enter_async_context(allowance.turn(look, hold))
+            call.cap_usd = left if left < hold else None
+            if call.grant is not grant and await request.is_disconnected():  # while it waited for its turn
                 raise ClientDisconnect
         response = await call.answer()
         watched = grant.watched and generating and is_turn and response.status_code == 200
         if watched and self.observer and call.sent:
-            await self.observer(token, grant, call.sent)
+            await self.observer(token_of(request), grant, call.sent)
         return response
 
     def _models(self, grant: Grant, asked: object) -> tuple[list[Model], bool]:
