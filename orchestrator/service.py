@@ -18,7 +18,7 @@ from orchestrator.errors import HydraError
 from orchestrator.log_format import start_logging
 from orchestrator.part import Part
 from orchestrator.sandbox.base import SandboxError
-from orchestrator.sandbox.registry import open_sandbox
+from orchestrator.sandbox.registry import open_bubblewrap, open_sandbox
 from orchestrator.settings import Settings, make_home
 
 log = logging.getLogger(__name__)
@@ -46,6 +46,7 @@ class Service:
         with ExitStack() as cleanup:
             self._own_home(cleanup)
             cleanup.callback(_stop, self._redis)
+            cleanup.callback(_drop_spares, settings)
             cleanup.callback(_stop, self._parts)
             if not settings.redis_url:
                 command = _redis_command(settings)
@@ -131,6 +132,12 @@ def check_sandbox(settings: Settings) -> None:
         open_sandbox(settings).check()
     except SandboxError as problem:
         raise HydraError(str(problem)) from None
+
+
+def _drop_spares(settings: Settings) -> None:
+    """A worker that is killed leaves them behind."""
+    if settings.sandbox == "bubblewrap":
+        open_bubblewrap(settings).drop_spares()
 
 
 def _stop(parts: Sequence[Part]) -> None:

@@ -18,18 +18,21 @@ FAILURE_LIMIT = 9000
 
 def captured(command: str, log: Path, *, is_check: bool) -> str:
     """The same command, with the same exit code and the same effect on the working directory."""
-    file, folder = (shlex.quote(str(path)) for path in (log, log.with_suffix(".cwd")))
+    paths = (log, log.with_suffix(".cwd"), log.with_suffix(".shown"))
+    file, folder, seen = (shlex.quote(str(path)) for path in paths)
     show = shlex.join([sys.executable, "-I", "-m", __spec__.name, str(log), "check" if is_check else "other"])
+    # Most output is too short to be worth starting Python for.
+    choose = f"if (( $(wc -c <{file}) <= {PASS_THROUGH} )); then tee {seen} <{file}; else {show} $code; fi"
     return (
         f"( eval {shlex.quote(command)}; code=$?; pwd >{folder}; exit $code ) >{file} 2>&1; code=$?; "
-        f'{show} $code; [ -s {folder} ] && cd "$(<{folder})"; (exit $code)'
+        f'{choose}; [ -s {folder} ] && cd "$(<{folder})"; (exit $code)'
     )
 
 
 def shown(log: Path, *, is_check: bool, failed: bool) -> str:
     limit = FAILURE_LIMIT if failed else LIMIT
     with log.open("rb") as file:
-        if log.stat().st_size <= (PASS_THROUGH if is_check else limit):
+        if not is_check and log.stat().st_size <= limit:
             return file.read().decode(errors="replace")
         return digest(iter(lambda: file.read(1 << 16), b""), full_log=str(log), limit=limit).text
 

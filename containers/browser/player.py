@@ -1,6 +1,7 @@
 """Plays one recording in a browser context of its own, and gathers the evidence."""
 
 import re
+from collections.abc import Awaitable
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -60,7 +61,10 @@ class Evidence:
     """Pages to visit at the end, wherever the replay stopped."""
 
 
-async def play(browser: Browser, app: LiveApp, recording: Recording, evidence: Evidence) -> Replay:
+async def play(
+    browser: Browser, app: LiveApp, recording: Recording, evidence: Evidence, app_start: Awaitable[None]
+) -> Replay:
+    """The page is opened while the app starts."""
     replay = Replay(recording)
     try:
         async with await browser.new_context(ignore_https_errors=True) as context:
@@ -69,6 +73,7 @@ async def play(browser: Browser, app: LiveApp, recording: Recording, evidence: E
             if evidence.trace:
                 await context.tracing.start(screenshots=True, snapshots=True, title=recording.key)
             page = await context.new_page()
+            await app_start
             _listen(page, replay, app.origin)
             await _play_steps(page, app, replay, evidence.auditor)
             if evidence.folder:

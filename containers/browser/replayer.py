@@ -76,8 +76,7 @@ class Replayer:
         self._untouched = False
 
     async def alone(self, recording: Recording, evidence: Evidence) -> Replay:
-        await self.fresh_app()
-        return await play(await self.chromium.browser(), self.app, recording, evidence)
+        return (await self._together([recording], lambda _: evidence))[0]
 
     async def check(self, recordings: Sequence[Recording], wanted: Wanted) -> list[Replay]:
         """They share the app, so one that fails may have been disturbed. It is judged alone, with a trace."""
@@ -101,11 +100,15 @@ class Replayer:
     async def _together(self, recordings: Sequence[Recording], wanted: Wanted) -> list[Replay]:
         if not recordings:
             return []
-        await self.fresh_app()
-        browser, slots = await self.chromium.browser(), asyncio.Semaphore(self.app.config.workers)
+        app_start, slots = asyncio.create_task(self.fresh_app()), asyncio.Semaphore(self.app.config.workers)
 
         async def one(recording: Recording) -> Replay:
             async with slots:
-                return await play(browser, self.app, recording, wanted(recording))
+                return await play(
+                    await self.chromium.browser(), self.app, recording, wanted(recording), app_start
+                )
 
-        return await asyncio.gather(*map(one, recordings))
+        try:
+            return await asyncio.gather(*map(one, recordings))
+        finally:
+            await app_start

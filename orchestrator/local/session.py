@@ -3,13 +3,14 @@
 import tempfile
 import time
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
+from pkgutil import resolve_name
 
 from gates.config import CONFIG_FILE
 from gates.openspec.mentions import valid_name
 from orchestrator.commands.follow import Follower
 from orchestrator.errors import HydraError
-from orchestrator.gateway.app import run_gateway
 from orchestrator.local.checkout import Checkout
 from orchestrator.local.report import write_report
 from orchestrator.pipeline import facts
@@ -19,12 +20,21 @@ from orchestrator.sandbox.registry import open_sandbox
 from orchestrator.service import Service
 from orchestrator.settings import Settings, make_home
 from orchestrator.store.store import Store
-from orchestrator.worker.main import run_worker
-from orchestrator.worker.spares import drop_spares
 
 NO_FORGE = dict.fromkeys(
     ("redis_url", "repos", "forgejo_token", "github_token", "github_app_id", "github_app_key"), ""
 )
+
+
+def _load_and_run(name: str, settings: Settings) -> None:
+    """After the fork, so that the parts load side by side."""
+    resolve_name(name)(settings)
+
+
+PARTS = {
+    "worker": partial(_load_and_run, "orchestrator.worker.main:run_worker"),
+    "gateway": partial(_load_and_run, "orchestrator.gateway.app:run_gateway"),
+}
 
 
 def new_home(settings: Settings) -> Path:
@@ -56,7 +66,7 @@ def run_locally(
     try:
         with (
             log.open("wb") as output,
-            Service(settings, {"worker": run_worker, "gateway": run_gateway}, output) as service,
+            Service(settings, PARTS, output) as service,
         ):
             store = connect(settings)
             store.runs.apply(
@@ -75,7 +85,6 @@ def run_locally(
             return run, write_report(run, store, settings.home)
     finally:
         sandbox = open_sandbox(settings)
-        drop_spares(sandbox)
         for name in sandbox.names():
             sandbox.remove(name)
 

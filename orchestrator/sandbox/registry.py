@@ -15,4 +15,8 @@ def open_sandbox(settings: Settings) -> Sandbox:
         from orchestrator.sandbox.kubernetes import Kubernetes
 
         return Kubernetes(settings, open_blobs(settings))
+    return open_bubblewrap(settings)
+
+
+def open_bubblewrap(settings: Settings) -> Bubblewrap:
     return Bubblewrap(settings.home / "sandboxes", settings.gateway_folder)
