@@ -1,4 +1,4 @@
-"""What a sandbox that is started ahead of its stage imports while it waits. A wrong guess costs only time."""
+"""What a spare sandbox imports while it waits for its stage. A wrong guess changes no result."""
 
 import gc
 import importlib

@@ -46,7 +46,7 @@ class Service:
         with ExitStack() as cleanup:
             self._own_home(cleanup)
             cleanup.callback(_stop, self._redis)
-            cleanup.callback(_drop_spares, settings)
+            cleanup.callback(open_bubblewrap(settings).drop_spares)  # a worker that is killed leaves them
             cleanup.callback(_stop, self._parts)
             if not settings.redis_url:
                 command = _redis_command(settings)
@@ -132,12 +132,6 @@ def check_sandbox(settings: Settings) -> None:
         open_sandbox(settings).check()
     except SandboxError as problem:
         raise HydraError(str(problem)) from None
-
-
-def _drop_spares(settings: Settings) -> None:
-    """A worker that is killed leaves them behind."""
-    if settings.sandbox == "bubblewrap":
-        open_bubblewrap(settings).drop_spares()
 
 
 def _stop(parts: Sequence[Part]) -> None:

@@ -7,7 +7,7 @@ import os
 import sys
 from collections import deque
 from collections.abc import Sequence
-from contextlib import nullcontext, suppress
+from contextlib import AbstractAsyncContextManager, nullcontext, suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -41,7 +41,7 @@ from agents.engines.base import (
     Unfinished,
 )
 from agents.engines.claude_hooks import matchers, permission
-from agents.engines.mcp_server import Answer, relay_command, serve
+from agents.engines.mcp_server import MESSAGE_BYTES, Answer, relay_command, serving
 from agents.hooks.session import Hooks
 
 SETTINGS = {"attribution": {"commit": "", "pr": ""}, "includeGitInstructions": False}
@@ -57,8 +57,6 @@ SWITCHES = {
     "BASH_DEFAULT_TIMEOUT_MS": str(COMMAND_SECONDS * 1000),
     "MAX_STRUCTURED_OUTPUT_RETRIES": str(REPORT_TRIES),
 }
-MESSAGE_BYTES = 64 << 20
-"""An edit's result holds the whole file, and a read's a whole image."""
 SOCKET = "tools.sock"
 POLL_SECONDS = 0.1
 LAST_WORDS_SECONDS = 1
@@ -70,7 +68,7 @@ logging.getLogger("claude_agent_sdk").setLevel(logging.CRITICAL)
 
 async def run(assignment: Assignment, hooks: Hooks) -> object:
     scratch = Path(mkdtemp(dir=hooks.shared.scratch))
-    async with await _serve(assignment.own_tools, scratch) if assignment.own_tools else nullcontext():
+    async with _serving(assignment.own_tools, scratch) if assignment.own_tools else nullcontext():
         return _report(await _Session(assignment, hooks, options_for(assignment, hooks, scratch)).result())
 
 
@@ -118,7 +116,7 @@ def options_for(assignment: Assignment, hooks: Hooks, scratch: Path) -> ClaudeAg
     )
 
 
-async def _serve(own_tools: Sequence[OwnTool], scratch: Path) -> asyncio.Server:
+def _serving(own_tools: Sequence[OwnTool], scratch: Path) -> AbstractAsyncContextManager[None]:
     tools = {tool.name.removeprefix("mcp__hydra__"): tool for tool in own_tools}
 
     async def call(name: str, arguments: Arguments) -> Answer:
@@ -131,7 +129,7 @@ async def _serve(own_tools: Sequence[OwnTool], scratch: Path) -> asyncio.Server:
         {"name": name, "description": tool.description, "inputSchema": tool.schema}
         for name, tool in tools.items()
     ]
-    return await serve(scratch / SOCKET, offered, call)
+    return serving(scratch / SOCKET, offered, call)
 
 
 class _Process(SubprocessCLITransport):

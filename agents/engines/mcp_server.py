@@ -3,7 +3,8 @@
 import asyncio
 import json
 import sys
-from collections.abc import Awaitable, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import asynccontextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -12,6 +13,7 @@ Json = dict[str, Any]
 
 VERSION = "2025-06-18"
 MESSAGE_BYTES = 64 << 20
+"""A tool's result can hold a whole file, or an image."""
 
 
 @dataclass(frozen=True)
@@ -30,10 +32,12 @@ def relay_command(path: Path) -> tuple[str, ...]:
     return (sys.executable, "-I", "-m", "agents.engines.mcp_relay", str(path))
 
 
-async def serve(
+@asynccontextmanager
+async def serving(
     path: Path, tools: list[Json], call: Callable[[str, Json], Awaitable[Answer]]
-) -> asyncio.Server:
-    """Calls are answered one by one, in the order in which they were made."""
+) -> AsyncIterator[None]:
+    """Calls are answered one by one, in the order in which they were made. None outlives the server."""
+    conversations: list[asyncio.Task[None]] = []
 
     async def reply(method: str, params: Json) -> Json:
         match method:
@@ -64,9 +68,18 @@ async def serve(
                     answer = await reply(message["method"], message.get("params") or {})
                     writer.write(as_line(id=message["id"], **answer))
                     await writer.drain()
-        except (ConnectionError, asyncio.CancelledError):
+        except ConnectionError:
             pass  # an agent is killed as soon as it has reported
         finally:
             writer.close()
 
-    return await asyncio.start_unix_server(converse, path, limit=MESSAGE_BYTES)
+    def begin(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+        conversations.append(asyncio.create_task(converse(reader, writer)))
+
+    async with await asyncio.start_unix_server(begin, path, limit=MESSAGE_BYTES):
+        try:
+            yield
+        finally:
+            for conversation in conversations:
+                conversation.cancel()
+            await asyncio.gather(*conversations, return_exceptions=True)

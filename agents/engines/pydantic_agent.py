@@ -17,14 +17,13 @@ from agents.engines.local_tools import local_tools
 from agents.engines.reasoning import NEEDS_RESPONSES, must_not_reason, needs_responses_api
 from agents.hooks.session import Denied, Hooks
 
-os.environ.update(PYDANTIC_AI_NO_VERSION_CHECK="1", PYDANTIC_AI_NO_BANNER="1")
-
 REQUEST_RETRIES = 8
 FAILURE = "Error: "
 """Chat completions have no flag for a failed call."""
 
 
 async def run(assignment: Assignment, hooks: Hooks) -> object:
+    os.environ.update(PYDANTIC_AI_NO_VERSION_CHECK="1", PYDANTIC_AI_NO_BANNER="1")
     if needs_responses_api(assignment.model):
         raise Unfinished(Ending.MODEL_FAILED, f"{assignment.model} {NEEDS_RESPONSES}. Choose another model.")
     try:

@@ -22,7 +22,8 @@ def captured(command: str, log: Path, *, is_check: bool) -> str:
     file, folder, seen = (shlex.quote(str(path)) for path in paths)
     show = shlex.join([sys.executable, "-I", "-m", __spec__.name, str(log), "check" if is_check else "other"])
     # Most output is too short to be worth starting Python for.
-    choose = f"if (( $(wc -c <{file}) <= {PASS_THROUGH} )); then tee {seen} <{file}; else {show} $code; fi"
+    is_short = f"(( $(command -p wc -c <{file}) <= {PASS_THROUGH} ))"
+    choose = f"if {is_short}; then command -p tee {seen} <{file}; else {show} $code; fi"
     return (
         f"( eval {shlex.quote(command)}; code=$?; pwd >{folder}; exit $code ) >{file} 2>&1; code=$?; "
         f'{choose}; [ -s {folder} ] && cd "$(<{folder})"; (exit $code)'

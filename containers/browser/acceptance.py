@@ -43,7 +43,7 @@ class Acceptance:
         return tuple(self._results[key] for key in keys if key in self._results)
 
     async def run(self, scratch: Path) -> None:
-        if self._plan.recorded:
+        if self._plan.recorded and not self._replayer.app.config.build:  # which may need all the memory
             self._replayer.chromium.warm_up()
         await self._replayer.start()
         trials = await self._replay_recorded()

@@ -1,5 +1,6 @@
 """Plays one recording in a browser context of its own, and gathers the evidence."""
 
+import asyncio
 import re
 from collections.abc import Awaitable
 from contextlib import suppress
@@ -73,7 +74,7 @@ async def play(
             if evidence.trace:
                 await context.tracing.start(screenshots=True, snapshots=True, title=recording.key)
             page = await context.new_page()
-            await app_start
+            await asyncio.shield(app_start)
             _listen(page, replay, app.origin)
             await _play_steps(page, app, replay, evidence.auditor)
             if evidence.folder:

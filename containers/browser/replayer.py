@@ -108,7 +108,11 @@ class Replayer:
                     await self.chromium.browser(), self.app, recording, wanted(recording), app_start
                 )
 
+        replays = [asyncio.create_task(one(recording)) for recording in recordings]
         try:
-            return await asyncio.gather(*map(one, recordings))
+            return await asyncio.gather(*replays)
         finally:
+            for replay in replays:
+                replay.cancel()
+            await asyncio.gather(*replays, return_exceptions=True)
             await app_start

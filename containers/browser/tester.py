@@ -9,7 +9,7 @@ from msgspec import Struct
 
 from agents.engines.base import McpServer
 from agents.engines.driver import load_engine
-from agents.engines.mcp_server import relay_command, serve
+from agents.engines.mcp_server import relay_command, serving
 from containers.browser import mcp, tools
 from containers.browser.player import Evidence
 from containers.browser.recorder import Recorder, Trial
@@ -34,7 +34,7 @@ async def run_tester(
     async with mcp.playwright_mcp(replayer.chromium.program, app, context.environment, output) as playwright:
         offered = tools.describe(await playwright.tools())
         recorder = Recorder(trials, playwright, replayer, evidence, output, context.log)
-        async with aclosing(recorder), await serve(socket, offered, recorder.call):
+        async with aclosing(recorder), serving(socket, offered, recorder.call):
             await loading
             replayer.chromium.warm_up()
             result = await asyncio.to_thread(

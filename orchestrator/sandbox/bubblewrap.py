@@ -61,6 +61,7 @@ class Bubblewrap:
         try:
             self._start(folder, self._gateway_folder, CHECK_LIMITS, module="self_check")
             with _control(folder) as control:
+                _tell(control, f"{CHECK_LIMITS.seconds}\n".encode())
                 _wait_for_end(control)
             ended = _ending(folder) or endings.DEADLINE
         finally:
@@ -87,29 +88,31 @@ class Bubblewrap:
 
     def start_spare(self, run: str, objects: Path, limits: Limits, modules: Sequence[str]) -> None:
         """A sandbox with no ticket yet, which imports these modules and waits for that run's next launch."""
-        if not (folder := self._spare(run, objects, limits)).exists():
+        if not (folder := self._spare_folder(run, objects, limits)).exists():
             self._start(folder, objects, limits, modules)
 
     def spares(self) -> list[Path]:
         return [folder for folder in self._spares.glob("*") if NAME.fullmatch(folder.name)]
 
-    def drop_spares(self, *, keep: Iterable[str] = ()) -> None:
-        """But for those of the runs to keep."""
+    def drop_spares(self, *, keep: Iterable[str] = (), grace_seconds: float = 0) -> None:
+        """But for those of the runs to keep, and those that are younger than the grace."""
         spares = self.spares()
         kept = set(map(digest, keep)) if spares else set()
         for spare in spares:
-            if spare.name.partition("-")[0] not in kept:
-                self._drop(spare)
+            # It has been taken, or is slow to end and so is tried again later.
+            with contextlib.suppress(FileNotFoundError, SandboxError):
+                if spare.name.partition("-")[0] not in kept and _age(spare) >= grace_seconds:
+                    self._drop(spare)
 
-    def _spare(self, run: str, objects: Path, limits: Limits) -> Path:
+    def _spare_folder(self, run: str, objects: Path, limits: Limits) -> Path:
         # A folder that was deleted and made anew would look empty from inside.
         mounted = [folder.stat().st_ino for folder in (objects, self._gateway_folder)]
         return self._spares / f"{digest(run)}-{digest(repr((mounted, replace(limits, seconds=0))))}"
 
     def _take_spare(self, launch: Launch, folder: Path) -> bool:
-        with contextlib.suppress(OSError):  # there is none, or someone else was first
-            spare = self._spare(launch.run, launch.objects, launch.limits)
-            if time.time() < spare.stat().st_mtime + SPARE_SECONDS and _ending(spare) is None:
+        with contextlib.suppress(OSError, SandboxError):  # there is none, or someone else was first
+            spare = self._spare_folder(launch.run, launch.objects, launch.limits)
+            if _age(spare) < SPARE_SECONDS and _ending(spare) is None:
                 spare.rename(folder)
                 return True
             self._drop(spare)
@@ -117,8 +120,7 @@ class Bubblewrap:
 
     def _drop(self, spare: Path) -> None:
         """It is moved first, so that no launch can take it while it ends."""
-        with contextlib.suppress(FileNotFoundError):
-            self._remove(spare.rename(self._spares / uuid.uuid4().hex))
+        self._remove(spare.rename(self._spares / uuid.uuid4().hex))
 
     def _remove(self, folder: Path) -> None:
         with _control(folder) as control:
@@ -167,6 +169,10 @@ class Bubblewrap:
 
     def _folder(self, name: str) -> Path:
         return self._state / check_name(name)
+
+
+def _age(folder: Path) -> float:
+    return abs(time.time() - folder.stat().st_mtime)  # the clock may have been set back
 
 
 def _ending(folder: Path) -> Ended | None:

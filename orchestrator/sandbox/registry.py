@@ -19,4 +19,5 @@ def open_sandbox(settings: Settings) -> Sandbox:
 
 
 def open_bubblewrap(settings: Settings) -> Bubblewrap:
+    """On any other runtime, it has no sandboxes and no spares."""
     return Bubblewrap(settings.home / "sandboxes", settings.gateway_folder)

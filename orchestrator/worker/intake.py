@@ -52,8 +52,6 @@ def reconcile(context: Context, subject: str) -> None:
         if run and key.number in run.yolo:
             store.runs.apply(owner, facts.YoloSeen(key.number, None))
         return
-    if commands and not (run and run.phase.active):
-        spare_for_first_stage(context, owner)
     events = {event.label: event for event in forge.label_events(key.repo, key.number)}
     if unexplained := commands.keys() - events.keys():
         raise Unavailable(f"{key} does not show yet who added {', '.join(unexplained)}.")
@@ -97,6 +95,8 @@ def _accept(
     identity = f"{key.number}:{event.id}"
     if run and identity in run.events:
         return
+    if not (run and run.phase.active):
+        spare_for_first_stage(context, owner)
     if run and run.pull and not run.merged:
         # The label answers what the pull request is now, and news of that may still be on its way.
         pull = context.forges[key.forge].pull(key.repo, run.pull.number)

@@ -37,7 +37,6 @@ def launch(context: Context, name: str) -> None:
         # A live sandbox may still lack its services, if a worker died while it started them.
         if not state.nonce or context.sandbox.inspect(name) is None:
             context.sandbox.launch(_launch_of(settings, run.key, name, ticket, job, mirror.objects))
-            spare_for_next_stage(context, run)
     except ChangeError as problem:
         store.attempts.end(name, error(Cause.SETUP, "The change can no longer be read.", str(problem)))
     except Halt as halt:
@@ -45,6 +44,7 @@ def launch(context: Context, name: str) -> None:
     except SandboxError as problem:
         store.attempts.end(name, error(problem.cause, "Its sandbox did not start.", str(problem)))
     store.attempts.note(name, launched=1)
+    spare_for_next_stage(context, run)
 
 
 def _launch_of(settings: Settings, key: RunKey, name: str, ticket: str, job: Job, objects: Path) -> Launch:

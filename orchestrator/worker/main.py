@@ -14,12 +14,11 @@ from redis import RedisError
 from orchestrator.forge.registry import Forges
 from orchestrator.pipeline.facts import Action
 from orchestrator.queues import QUEUES, celery_app, connect
-from orchestrator.sandbox.registry import open_sandbox
+from orchestrator.sandbox.registry import open_bubblewrap, open_sandbox
 from orchestrator.settings import Settings
 from orchestrator.worker.context import Context
 from orchestrator.worker.lane import Lane
 from orchestrator.worker.prune import PRUNE_SECONDS, prune_disk
-from orchestrator.worker.spares import drop_spares
 from orchestrator.worker.tasks import register
 from orchestrator.worker.ticks import register_tick
 
@@ -58,13 +57,13 @@ def run_worker(settings: Settings, queues: Sequence[str] = ()) -> None:
         without_mingle=True,
         without_heartbeat=True,
     )
-    drop_spares(context.sandbox)  # an older Hydra may have started them
+    open_bubblewrap(settings).drop_spares()  # an older Hydra may have started them
     try:
         worker.start()
     finally:
-        for lane in lanes.values():
+        for lane in set(lanes.values()):
             lane.close()
-        drop_spares(context.sandbox)
+        open_bubblewrap(settings).drop_spares()
 
 
 def _tidy_hourly(context: Context) -> None:

@@ -16,6 +16,9 @@ from orchestrator.worker.casting import engine_for
 from orchestrator.worker.context import Context
 
 BETWEEN_STAGES_SECONDS = 30
+READING_SECONDS = 5
+"""A first spare is there before its run, while the forge is read."""
+_COUNTING = threading.Lock()
 
 
 def spare_for_first_stage(context: Context, key: RunKey) -> None:
@@ -30,16 +33,16 @@ def spare_for_next_stage(context: Context, run: Run) -> None:
         _start(context, run.key, modules_for(stage, engine, setup=bool(run.placed.config.setup)))
 
 
-def drop_spares(sandbox: Sandbox, active: Iterable[Standing] = ()) -> None:
-    """All but those whose run is about to use them."""
+def drop_unwanted_spares(sandbox: Sandbox, active: Iterable[Standing]) -> None:
     if isinstance(sandbox, Bubblewrap):
         recent = time.time() - BETWEEN_STAGES_SECONDS
-        sandbox.drop_spares(keep=(str(run.key) for run in active if run.attempt or run.since > recent))
+        wanted = (str(run.key) for run in active if run.attempt or run.since > recent)
+        sandbox.drop_spares(keep=wanted, grace_seconds=READING_SECONDS)
 
 
 def _start(context: Context, key: RunKey, modules: tuple[str, ...]) -> None:
     sandbox, settings = context.sandbox, context.settings
-    if isinstance(sandbox, Bubblewrap) and len(sandbox.spares()) < settings.slots:
-        objects, limits = context.mirror(key).objects, settings.stage_limits(0)
-        with suppress(SandboxError, OSError):  # the stage's own launch says what is wrong
-            sandbox.start_spare(str(key), objects, limits, modules)
+    if isinstance(sandbox, Bubblewrap):
+        with _COUNTING, suppress(SandboxError, OSError):  # the stage's own launch says what is wrong
+            if len(sandbox.spares()) < settings.slots:
+                sandbox.start_spare(str(key), context.mirror(key).objects, settings.stage_limits(0), modules)

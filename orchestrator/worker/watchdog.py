@@ -6,7 +6,7 @@ from containers.protocol import Cause, error
 from orchestrator.pipeline.facts import Action, Effect
 from orchestrator.pipeline.run import Phase
 from orchestrator.worker.context import Context
-from orchestrator.worker.spares import drop_spares
+from orchestrator.worker.spares import drop_unwanted_spares
 
 HEARTBEAT_SECONDS = 120
 GRACE_SECONDS = 120
@@ -25,7 +25,7 @@ def watch(context: Context, _: str) -> None:
     if any(standing.phase in (Phase.WAITING, Phase.QUEUED_TO_MERGE) for standing in active):
         effects.append(Effect(Action.SCHEDULE))
     store.outbox.add(*effects)
-    drop_spares(context.sandbox, active)
+    drop_unwanted_spares(context.sandbox, active)
 
 
 def _check(context: Context, name: str) -> None:

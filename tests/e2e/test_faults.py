@@ -72,5 +72,6 @@ def test_mischief_loses_nothing_and_doubles_nothing(gitea, start):
     agents = [item for run in runs for item in run.attempts if item.stage not in WITHOUT_MODEL]
     assert sum(item.result.status == "pass" for item in agents) <= len(sessions) <= len(agents)
     assert (hydra.sandboxes(), hydra.store.runs.active()) == ([], [])
+    hydra.until(lambda: not hydra.spares(), "every spare is gone")
     assert endings["done"] >= 0.98 * RUNS
     assert all(mischief.done[f"killed {part}"] for part in ("web", "gateway", "worker", "redis"))

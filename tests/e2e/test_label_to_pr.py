@@ -8,12 +8,29 @@ from orchestrator.demo.scripted_model import finish
 from orchestrator.labels import OURS
 from tests.rig import calculator
 from tests.rig.expectations import assert_one_reviewed_draft
+from tests.rig.sandboxes import processes
 
 
 @pytest.mark.parametrize("webhook", [True, False], ids=["webhook", "sweep"])
 def test_a_label_yields_one_reviewed_draft(site, start, webhook):
     hydra = start(site, webhook=webhook)
     assert_one_reviewed_draft(hydra, hydra.request())
+
+
+def test_the_next_sandbox_waits_while_a_stage_runs_and_goes_with_its_run(gitea, start):
+    hydra = start(gitea)
+    building, reviewing = hydra.cast.hold("builder", 0), hydra.cast.hold("code-reviewer", 0)
+    number = hydra.request()
+    building.wait()
+    (spare,) = hydra.until(hydra.spares, "a spare starts")
+    supervisor = hydra.until(lambda: processes(str(spare)))[0]
+    building.release()
+    reviewing.wait()
+    hydra.until(lambda: not supervisor.is_running() or supervisor.status() == "zombie", "it has served")
+    hydra.until(hydra.spares, "the next one starts")
+    hydra.cli("cancel", number)
+    hydra.until(lambda: not hydra.spares(), "it is dropped")
+    reviewing.release()
 
 
 @pytest.mark.slow

@@ -29,6 +29,7 @@ from redis import RedisError
 from orchestrator.demo.scripted_model import ScriptedModel
 from orchestrator.pipeline.facts import Action, Effect
 from orchestrator.pipeline.run import RunKey
+from orchestrator.sandbox.registry import open_bubblewrap, open_sandbox
 from orchestrator.settings import Settings
 from orchestrator.store.store import Store
 from tests.rig import calculator
@@ -150,6 +151,7 @@ class Hydra:
                 self.cli("cancel", standing.key)
             self.until(lambda: not self.sandboxes(), "every sandbox is gone")
             self.stop()
+            assert not self.spares()
         print(self.log, file=sys.stderr)
         assert self.expects_tracebacks or "Traceback" not in self.log
 
@@ -158,10 +160,11 @@ class Hydra:
         return self._log.read_text()
 
     def sandboxes(self):
-        from orchestrator.sandbox.registry import open_sandbox
-
         given = {name.removeprefix("HYDRA_").lower(): value for name, value in self.env.items() if value}
         return open_sandbox(Settings.model_validate(given | {"home": self.home})).names()
+
+    def spares(self):
+        return open_bubblewrap(Settings(home=self.home)).spares()
 
     def cli(self, *arguments, cwd=None, **variables):
         return subprocess.run(

@@ -16,7 +16,7 @@ from gates.config import Gate, RepoConfig
 from orchestrator.demo.scripted_model import ScriptedModel
 from orchestrator.sandbox.base import Ended, Launch, Limits, SandboxError
 from orchestrator.sandbox.images import image_for, services_for
-from orchestrator.sandbox.registry import open_sandbox
+from orchestrator.sandbox.registry import open_bubblewrap, open_sandbox
 from orchestrator.settings import Settings
 from orchestrator.store.store import open_blobs
 from tests.rig.runtimes import Runtime
@@ -106,6 +106,7 @@ class Bench:
     def close(self):
         for name in self.sandbox.names():
             self.sandbox.remove(name)
+        open_bubblewrap(self.settings).drop_spares()
         self.gateway.stop()
 
     def job(self, *gates, setup=(), stage=Stage.QUALITY, config=None, **fields):

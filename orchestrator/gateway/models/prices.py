@@ -46,7 +46,7 @@ class Tariff:
         return self.cost(Tokens(output=output, cache_write=request_bytes, cache_write_1h=request_bytes))
 
     def ceiling(self, request_bytes: int, output: int) -> float:
-        """Up to an eighth above the worst case, so that an agent's next turns need not be priced again."""
+        """The worst case of a request up to an eighth larger, so the next turns need no new pricing."""
         step = 1 << max(request_bytes.bit_length() - 4, 0)
         return _worst_case(self, request_bytes + -request_bytes % step, output, int(time.time() // 60))
 

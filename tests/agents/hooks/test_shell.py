@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 
 from agents.hooks.output import captured
 from agents.hooks.shell import Command
+from gates.digest import PASS_THROUGH
 
 READING = r"""
 git show HEAD:app.py | head -20
@@ -103,3 +104,10 @@ def test_a_captured_command_behaves_as_it_did(command, tmp_path):
         return done.returncode, done.stdout, "/usr" in done.stderr
 
     assert run(captured(command, tmp_path / "1.log", is_check=False)) == run(command)
+
+
+@pytest.mark.parametrize("size", [0, PASS_THROUGH, PASS_THROUGH + 1])
+def test_what_the_agent_saw_is_noted_however_short(size, tmp_path):
+    script = captured(f"printf %{size}s | tr ' ' x", tmp_path / "1.log", is_check=False)
+    shown = subprocess.check_output(["bash", "-c", script])
+    assert shown == b"x" * size == (tmp_path / "1.shown").read_bytes()

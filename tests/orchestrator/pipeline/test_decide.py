@@ -18,6 +18,7 @@ from gates.results import Finding, GateResult, Status
 from orchestrator.pipeline import facts
 from orchestrator.pipeline.decide import decide
 from orchestrator.pipeline.facts import Action
+from orchestrator.pipeline.plan import likely_next_stage, next_stage
 from orchestrator.pipeline.run import (
     Archive,
     Brief,
@@ -48,6 +49,11 @@ OWED_IN = {
     Phase.WAITING: Action.SCHEDULE,
     Phase.QUEUED_TO_MERGE: Action.SCHEDULE,
 }
+
+
+def _simply_passed(run, fact):
+    passed = isinstance(fact, facts.StageEnded) and fact.result.status is Status.PASS
+    return passed and fact.admitted.head == run.head and not (fact.admitted.moved or run.queued or run.yolo)
 
 
 class World:
@@ -100,6 +106,8 @@ class World:
         assert sum(attempt.result is None for attempt in run.attempts) == (run.phase is Phase.RUNNING)
         if before.running and not run.running:
             assert facts.Effect(Action.DISCARD, before.running.name) in effects, "no sandbox is left behind"
+        if before.running and run.phase is Phase.WAITING and _simply_passed(before, fact):
+            assert likely_next_stage(before) is next_stage(run), "the spare sandbox is for the right stage"
         assert (run.phase is Phase.NEEDS_INPUT) <= bool(run.stop and run.stop.summary), "every stop says why"
         assert all(count <= 2 for count in run.fix_rounds.values())
         assert not run.has_merge_turn or run.phase.active, "the merge queue is not held up"

@@ -1,8 +1,10 @@
 from hypothesis import given
 from hypothesis import strategies as st
+from msgspec.structs import replace
 
-from orchestrator.pipeline.run import Phase, RunKey
-from orchestrator.pipeline.schedule import Standing, schedule
+from containers.protocol import Stage
+from orchestrator.pipeline.run import Attempt, Phase, Progress, Run, RunKey
+from orchestrator.pipeline.schedule import Standing, schedule, standing
 
 
 def run(number, repo="a/a", phase=Phase.WAITING, **fields):
@@ -60,3 +62,12 @@ def test_every_free_slot_is_filled_and_no_more(runs, capacity):
     phases = [phase for _, phase in runs]
     expected = max(0, min(capacity - phases.count(Phase.RUNNING), phases.count(Phase.WAITING)))
     assert len(set(granted(active, capacity))) == expected
+
+
+def test_a_run_that_has_had_its_baseline_goes_before_one_that_has_only_waited():
+    new = Run(key=RunKey("forgejo", "a/a", 1), id="r", builds=True, phase=Phase.WAITING)
+    baseline = Attempt(
+        name="a", stage=Stage.BASELINE, fixing=False, commit="c", started=1, progress=Progress("c", "c")
+    )
+    begun = replace(new, key=new.key.at(2), since=2, attempts=(baseline,))
+    assert granted([standing(new), standing(begun)], 1) == [2]

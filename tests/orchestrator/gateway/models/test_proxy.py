@@ -6,11 +6,13 @@ from concurrent.futures import ThreadPoolExecutor
 
 import httpx
 import pytest
+from msgspec.structs import replace
 from starlette.responses import JSONResponse, RedirectResponse
 
 from containers.protocol import Cause
 from orchestrator.gateway.models import proxy
 from orchestrator.gateway.models.ledger import Usage
+from orchestrator.gateway.models.prices import Tariff
 from tests.rig.loopback import eventually
 from tests.rig.model_proxy import (
     COST,
@@ -149,6 +151,25 @@ def test_parallel_calls_cannot_pass_a_limit(limit, cause):
     assert sorted(reply.status_code for reply in replies) == [200] * 3 + [402] * 9
     assert len(rig.seen) == 3
     assert {refusal[0] for refusal in rig.refusals} == {cause}
+
+
+def test_a_request_that_is_sent_slowly_is_judged_as_things_stand_at_its_end(rig):
+    def body():
+        yield b" "
+        time.sleep(0.2)
+        rig.granted = replace(rig.granted, budget_usd=0)
+        yield json.dumps(REQUEST).encode()
+
+    reply = httpx.post(f"{rig.url}/v1/messages", content=body(), headers=AUTH)
+    assert (reply.status_code, rig.seen) == (402, [])
+
+
+@pytest.mark.parametrize("size", [0, 1, 17, 91_000, 199_999, 200_001, 32 << 20])
+def test_what_is_held_for_a_call_covers_its_worst_case(size):
+    tariff = Tariff(SONNET)
+    assert (
+        tariff.worst_case(size, 1000) <= tariff.ceiling(size, 1000) <= tariff.worst_case(size * 9 // 8, 1000)
+    )
 
 
 def test_calls_run_side_by_side_while_there_is_room(rig):
