@@ -21,6 +21,7 @@ from orchestrator.publish.reviews import compose, review_marker
 from orchestrator.publish.statuses import is_our_status, wanted_labels, wanted_statuses
 from orchestrator.worker.context import Context, Later
 from orchestrator.worker.slots import with_budget_notice
+from orchestrator.worker.spares import HEAD_START_SECONDS
 
 DOUBT_SECONDS = 600
 WATCH_CHECKS_SECONDS = 6 * 3600
@@ -47,6 +48,8 @@ def _publish(context: Context, subject: str) -> float:
             return 0
         if run.phase in FLEETING and time.time() - run.since < FLEETING_SECONDS:
             raise Later(FLEETING_SECONDS)
+        if run.running and time.time() - run.since < HEAD_START_SECONDS:
+            raise Later(HEAD_START_SECONDS)
         return Publisher(context, run).publish()
 
 

@@ -15,6 +15,8 @@ from orchestrator.sandbox.bubblewrap import Bubblewrap
 from orchestrator.worker.casting import engine_for
 from orchestrator.worker.context import Context
 
+HEAD_START_SECONDS = 0.1
+"""For which a new stage has the machine to itself."""
 BETWEEN_STAGES_SECONDS = 30
 READING_SECONDS = 5
 """A first spare is there before its run, while the forge is read."""
@@ -28,6 +30,7 @@ def spare_for_first_stage(context: Context, key: RunKey) -> None:
 
 def spare_for_next_stage(context: Context, run: Run) -> None:
     if stage := likely_next_stage(run):
+        time.sleep(HEAD_START_SECONDS)
         only_replays = stage is Stage.BROWSER and run.browsed
         engine = None if only_replays else engine_for(context.settings, stage)
         _start(context, run.key, modules_for(stage, engine, setup=bool(run.placed.config.setup)))
