@@ -32,6 +32,12 @@ _templates = Environment(
 _templates.filters.update(clip=clip, fence=fence)
 
 
+def compile_shared() -> None:
+    """What every persona's prompts include."""
+    for name in ("parts", "system"):
+        _templates.get_template(f"prompts/{name}.md.j2")
+
+
 def render(persona: Persona, template: str, **values: object) -> str:
     return _templates.get_template(f"{persona.name}/{template}.md.j2").render(persona=persona, **values)
 

@@ -21,7 +21,7 @@ from agents.engines.base import (
 from agents.engines.driver import drive
 from agents.hooks.shared import Tally
 from agents.persona import Persona, load_persona
-from agents.prompt import clip, render, render_part, render_skills
+from agents.prompt import clip, compile_shared, render, render_part, render_skills
 from containers.context import StageContext
 from containers.protocol import Cause, Job, Result, Savings, Stage, error
 from containers.stages import material
@@ -39,6 +39,8 @@ ERRORS = {
     Ending.SILENT: (Cause.SILENT, "The {persona} was silent for {silence:g} seconds."),
     Ending.CRASHED: (Cause.CRASHED, "The {persona} crashed."),
 }
+
+compile_shared()  # at import, which a spare sandbox does while it waits
 
 
 def run_agent(

@@ -1,5 +1,6 @@
 """One run on a private Hydra: its own Redis, gateway and worker, for as long as the run lasts."""
 
+import gc
 import tempfile
 import time
 from collections.abc import Callable
@@ -28,7 +29,11 @@ NO_FORGE = dict.fromkeys(
 
 def _load_and_run(name: str, settings: Settings) -> None:
     """After the fork, so that the parts load side by side."""
-    resolve_name(name)(settings)
+    gc.disable()  # imports make hardly any garbage
+    main = resolve_name(name)
+    gc.freeze()
+    gc.enable()
+    main(settings)
 
 
 PARTS = {
