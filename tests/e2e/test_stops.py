@@ -62,8 +62,8 @@ def test_no_verdict_is_an_error_and_not_a_fail(gitea, start, reply, reason):
 def runner_of(hydra):
     """The first process of this Hydra's one sandbox."""
     (name,) = hydra.sandboxes()
-    for process in psutil.process_iter(["cmdline", "name"]):
-        if any(name in word for word in process.info["cmdline"] or ()):
+    for process in psutil.process_iter(["cwd"]):
+        if (process.info["cwd"] or "").endswith(f"/sandboxes/{name}"):  # its supervisor
             for child in process.children(recursive=True):
                 if "containers.runner" in child.cmdline() and child.name() != "bwrap":
                     return child
