@@ -7,6 +7,7 @@ import select
 import socket
 from contextlib import suppress
 
+from agents.collector import collector_paused
 from agents.options import ENGINE_MODULES, EngineName
 from containers.protocol import AUDITS, REVIEWS, Stage
 
@@ -29,11 +30,10 @@ def modules_for(stage: Stage, engine: EngineName | None, *, setup: bool) -> tupl
 
 def preload(orders: socket.socket) -> None:
     """Until the order comes."""
-    gc.disable()  # imports make hardly any garbage
-    for module in os.environ.get(PRELOAD_VARIABLE, "").split():
-        if select.select([orders], [], [], 0)[0]:
-            break
-        with suppress(Exception):  # a stage that needs it meets the fault again, and reports it
-            importlib.import_module(module)
-    gc.freeze()
-    gc.enable()
+    with collector_paused():
+        for module in os.environ.get(PRELOAD_VARIABLE, "").split():
+            if select.select([orders], [], [], 0)[0]:
+                break
+            with suppress(Exception):  # a stage that needs it meets the fault again, and reports it
+                importlib.import_module(module)
+        gc.freeze()

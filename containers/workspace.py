@@ -76,6 +76,7 @@ class Workspace:
 
     @cache  # noqa: B019
     def tree_of(self, commit: str) -> str:
+        """The answer is kept, so name the commit by its id."""
         return self.git("rev-parse", f"{commit}^{{tree}}")
 
     def contains(self, commit: str, ancestor: str) -> bool:

@@ -1,7 +1,6 @@
 """Runs an agent on the engine that the operator chose, with its hooks and its subagent."""
 
 import asyncio
-import gc
 import shlex
 import sys
 import time
@@ -11,6 +10,7 @@ from importlib import import_module
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from agents.collector import collector_paused
 from agents.engines.base import Assignment, Ending, Unfinished
 from agents.engines.explore import with_explore
 from agents.hooks.session import Engine, Hooks
@@ -29,12 +29,9 @@ def drive(assignment: Assignment, tally: Tally) -> object:
 
 
 def load_engine(name: EngineName) -> Engine:
-    gc.disable()  # the import makes hardly any garbage, and looking for it adds a sixth to the time
-    try:
+    with collector_paused():
         engine: Engine = import_module(ENGINE_MODULES[name]).run
         return engine
-    finally:
-        gc.enable()
 
 
 def _environment(assignment: Assignment, shared: Shared) -> dict[str, str]:

@@ -8,6 +8,7 @@ from functools import partial
 from pathlib import Path
 from pkgutil import resolve_name
 
+from agents.collector import collector_paused
 from gates.config import CONFIG_FILE
 from gates.openspec.mentions import valid_name
 from orchestrator.commands.follow import Follower
@@ -29,10 +30,9 @@ NO_FORGE = dict.fromkeys(
 
 def _load_and_run(name: str, settings: Settings) -> None:
     """After the fork, so that the parts load side by side."""
-    gc.disable()  # imports make hardly any garbage
-    main = resolve_name(name)
-    gc.freeze()
-    gc.enable()
+    with collector_paused():
+        main = resolve_name(name)
+        gc.freeze()
     main(settings)
 
 

@@ -28,6 +28,7 @@ WATCH_CHECKS_SECONDS = 6 * 3600
 # A state that lasts only a moment is not worth its requests.
 FLEETING = (Phase.PREPARING, Phase.WAITING, Phase.QUEUED_TO_MERGE, Phase.ARCHIVING)
 FLEETING_SECONDS = 0.9
+DELAYS = dict.fromkeys(FLEETING, FLEETING_SECONDS) | {Phase.RUNNING: HEAD_START_SECONDS}
 
 
 def publish(context: Context, subject: str) -> None:
@@ -46,10 +47,8 @@ def _publish(context: Context, subject: str) -> float:
         run = context.store.runs.get(key)
         if run is None or key.forge == LOCAL:
             return 0
-        if run.phase in FLEETING and time.time() - run.since < FLEETING_SECONDS:
-            raise Later(FLEETING_SECONDS)
-        if run.running and time.time() - run.since < HEAD_START_SECONDS:
-            raise Later(HEAD_START_SECONDS)
+        if (delay := DELAYS.get(run.phase)) and time.time() - run.since < delay:
+            raise Later(delay)
         return Publisher(context, run).publish()
 
 
