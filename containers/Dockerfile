@@ -6,8 +6,12 @@
 #
 # Hydra's own code is the last layer of each, so that changing it downloads nothing.
 
-# Any Debian or Ubuntu image with Python 3.11 or later.
-ARG BASE=python:3.11-slim
+# Any Debian or Ubuntu image with Python 3.15 or later.
+ARG BASE=python:3.15-slim
+# Any image with an official build of Node.js in /usr/local.
+ARG NODE=node:26-slim
+
+FROM ${NODE} AS node
 
 # Without the settings of development tools, whose changes would install everything again.
 FROM ${BASE} AS wanted
@@ -17,10 +21,13 @@ RUN sed -i '/^\[tool\.pytest/,$d' /wanted/pyproject.toml
 FROM ${BASE} AS libraries
 # The gateway asks npm which registry to use, so the orchestrator needs it too.
 RUN apt-get update \
-    && apt-get install -y --no-install-recommends ca-certificates git nodejs npm procps \
+    && apt-get install -y --no-install-recommends ca-certificates git libatomic1 libstdc++6 procps \
     && rm -rf /var/lib/apt/lists/* \
     && rm -r /var/tmp && ln -s /tmp /var/tmp \
     && useradd --uid 1000 --home-dir /tmp/home --no-create-home --shell /bin/bash hydra
+COPY --from=node /usr/local/bin/node /usr/local/bin/
+COPY --from=node /usr/local/lib/node_modules/npm /usr/local/lib/node_modules/npm
+RUN for name in npm npx; do ln -s ../lib/node_modules/npm/bin/$name-cli.js /usr/local/bin/$name; done
 # Hydra without its code: the libraries and the `hydra` command. The index stays in the image's history.
 ARG PIP_INDEX_URL
 COPY --from=wanted /wanted /opt/hydra/app
@@ -42,6 +49,7 @@ ARG TOOLCHAINS="build-essential curl unzip composer php-cli php-curl php-mbstrin
 RUN apt-get update \
     && apt-get install -y --no-install-recommends ${TOOLCHAINS} \
     && rm -rf /var/lib/apt/lists/*
+COPY --from=node /usr/local/include/node /usr/local/include/node
 ARG PIP_INDEX_URL
 COPY scripts/install-semgrep /wanted/
 RUN PYTHON=/opt/hydra/bin/python PIP_NO_CACHE_DIR=1 /wanted/install-semgrep

@@ -16,6 +16,7 @@ from cryptography.hazmat.primitives.serialization import (
     load_pem_private_key,
 )
 
+from containers.memory_files import memory_file
 from containers.protocol import Authority
 
 ISSUER = "CN=Hydra sandbox"
@@ -43,7 +44,7 @@ def server_context(authority: Authority, host: str) -> ssl.SSLContext:
     assert isinstance(signer, Key)
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
     # `ssl` reads only files, and a stage's commands may clear any folder.
-    with os.fdopen(os.memfd_create("certificate"), "wb", buffering=0) as file:
+    with os.fdopen(memory_file("certificate"), "wb", buffering=0) as file:
         file.write(_written(key))
         file.write(_certify("CN=Hydra gateway", key, signer, x509.SubjectAlternativeName(names)))
         context.load_cert_chain(f"/proc/self/fd/{file.fileno()}")

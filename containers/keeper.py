@@ -5,6 +5,7 @@ import os
 from collections.abc import Callable
 from typing import BinaryIO
 
+from containers.memory_files import memory_file
 from containers.leftovers import Leftovers, unfinished_tree
 from containers.protocol import Job, Stage
 from containers.workspace import GitError, Workspace
@@ -89,7 +90,7 @@ class Keeper:
             return
         head = tip if workspace.contains(tip, self._uploaded) else self._replay(tip)
         workspace.git("update-ref", "--no-deref", BUNDLE_REF, head)
-        with os.fdopen(os.memfd_create("bundle"), "w+b") as bundle:  # the disk may be full
+        with os.fdopen(memory_file("bundle"), "w+b") as bundle:  # the disk may be full
             workspace.git("bundle", "create", "--quiet", "-", BUNDLE_REF, f"^{self._job.commit}", into=bundle)
             self._upload(head, bundle)
         self._uploaded, self._original = head, tip

@@ -3,6 +3,7 @@
 The tools keep their own registries and addresses, so lock files are read and written as anywhere else.
 """
 
+import shutil
 import socket
 import threading
 from pathlib import Path
@@ -10,6 +11,7 @@ from socketserver import BaseRequestHandler, ThreadingTCPServer
 from typing import Any
 from urllib.parse import quote
 
+from containers.environment import SYSTEM_PATH
 from containers.protocol import Authority
 
 DIRECT = "localhost,.localhost,sandbox,127.0.0.1,0.0.0.0,::1"
@@ -51,7 +53,16 @@ def configure(home: Path, url: str, token: str, authority: Authority) -> dict[st
         "npm_config_audit": "false",
         "npm_config_fund": "false",
         "npm_config_update_notifier": "false",
+        **_node_headers(),
     }
+
+
+def _node_headers() -> dict[str, str]:
+    """To build a native addon, node-gyp would download them from a site that is no registry."""
+    node = shutil.which("node", path=SYSTEM_PATH)
+    if node and ((prefix := Path(node).resolve().parents[1]) / "include/node/node.h").exists():
+        return {"npm_package_config_node_gyp_nodedir": str(prefix)}
+    return {}
 
 
 class _Proxy(ThreadingTCPServer):

@@ -14,6 +14,7 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
+from containers.memory_files import memory_file
 from containers.environment import BASE_PYTHON, HOME, SYSTEM_PATH
 from containers.protocol import WORKSPACE, Job
 from containers.provision import STANDARDS
@@ -61,7 +62,7 @@ class WarmStart:
             # A file with several names is stored once.
             if sum({inode: size for _, inode, size in entries}.values()) > provision.saving_bytes:
                 raise SupplyError(f"It is over HYDRA_SETUP_CACHE_SIZE, {provision.saving_bytes:,} bytes.")
-            with os.fdopen(os.memfd_create("names"), "w+b") as names:
+            with os.fdopen(memory_file("names"), "w+b") as names:
                 names.writelines(os.fsencode(f"{path[1:]}\0") for path, _, _ in entries)
                 names.seek(0)
                 options = ("--create", "--format=gnu", "--no-recursion", "--null", "--files-from=-")

@@ -12,6 +12,7 @@ from collections.abc import Callable
 from typing import NoReturn
 
 from orchestrator.errors import HydraError
+from orchestrator.sandbox.supervisor import pidfd_open
 
 PR_SET_PDEATHSIG = 1
 PR_SET_NAME = 15
@@ -34,7 +35,7 @@ class Part:
             self.started, self._pid = time.monotonic(), os.fork()
             if not self._pid:
                 self._live()
-            self._handle = os.pidfd_open(self._pid)
+            self._handle = pidfd_open(self._pid)
         finally:
             signal.pthread_sigmask(signal.SIG_UNBLOCK, STOPS)
 

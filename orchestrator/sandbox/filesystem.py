@@ -7,6 +7,7 @@ from pathlib import Path
 
 import msgspec
 
+from containers.memory_files import memory_file
 from containers.environment import BASE_PYTHON, HOME, PYTHON_NAME
 from containers.protocol import GATEWAY_SOCKET, SOURCE_OBJECTS
 from orchestrator.sandbox.base import USER_ID
@@ -124,7 +125,7 @@ class Filesystem:
         self.arguments += ["--ro-bind", reachable, target]
 
     def _write(self, target: str, text: str) -> None:
-        descriptor = os.memfd_create("file")
+        descriptor = memory_file("file")
         self.descriptors.append(descriptor)
         os.pwrite(descriptor, os.fsencode(text), 0)
         self.arguments += ["--file", str(descriptor), target]

@@ -36,6 +36,7 @@ MS_BIND, MS_REC, MS_SLAVE = 0x1000, 0x4000, 0x80000
 PR_SET_CHILD_SUBREAPER = 36
 KEYCTL = {"x86_64": 250, "aarch64": 219, "riscv64": 219, "ppc64le": 271, "s390x": 280}
 KEYCTL_JOIN_SESSION_KEYRING = 1
+PIDFD_OPEN = 434
 
 
 def main(folder: str, sources: list[str], command: list[str]) -> None:
@@ -74,7 +75,7 @@ def supervise(control: int, sources: list[str], command: list[str]) -> str:
             print(problem, file=sys.stderr, flush=True)
         finally:
             os._exit(1)
-    ending = follow(os.pidfd_open(child), control, tickets)
+    ending = follow(pidfd_open(child), control, tickets)
 
     # The child has not been collected, so its id is still its own. Its group holds the sandbox's first
     # process, which takes all others with it.
@@ -145,9 +146,16 @@ def mount(source: str, target: str, flags: int, kind: bytes | None = None) -> No
     call("mount", source.encode(), target.encode(), kind, ctypes.c_ulong(flags), None)
 
 
-def call(function: str, *arguments: object) -> None:
-    if getattr(ctypes.CDLL(None, use_errno=True), function)(*arguments):
+def pidfd_open(pid: int) -> int:
+    """Portable builds of Python, such as conda-forge's, have no `os.pidfd_open`."""
+    return call("syscall", PIDFD_OPEN, pid, 0)
+
+
+def call(function: str, *arguments: object) -> int:
+    result: int = getattr(ctypes.CDLL(None, use_errno=True), function)(*arguments)
+    if result < 0:
         raise OSError(ctypes.get_errno(), f"{function}: {os.strerror(ctypes.get_errno())}")
+    return result
 
 
 if __name__ == "__main__":

@@ -128,7 +128,7 @@ except BlockingIOError:
 
 HOARDS = {
     "heap": "held = b'x' * (80 << 20)",
-    "memfd": "os.posix_fallocate(os.memfd_create('held'), 0, 80 << 20)",
+    "memfd": "os.posix_fallocate(__import__('ctypes').CDLL(None).memfd_create(b'held', 0), 0, 80 << 20)",
     "system v": """
 libc = ctypes.CDLL(None)
 libc.shmat.restype = ctypes.c_void_p
