@@ -53,9 +53,9 @@ class Branch:
     """One line of rustc's indented syntax tree."""
 
     text: str
-    children: list["Branch"] = field(default_factory=list)
+    children: list[Branch] = field(default_factory=list)
 
-    def below(self, start: str) -> Iterator["Branch"]:
+    def below(self, start: str) -> Iterator[Branch]:
         """The nearest lines that start so, outside nested items."""
         level = self.children
         while level and not (found := [each for each in level if each.text.startswith(start)]):

@@ -1,6 +1,7 @@
 """Runs formatters on the files that a change touches, and commits what they make of those files alone."""
 
 from collections.abc import Mapping, Sequence
+from itertools import batched
 
 from containers.context import StageContext
 from containers.gating import restore, runner_at, snapshot
@@ -53,10 +54,10 @@ def _fix(context: StageContext, id: str, paths: Sequence[str]) -> bool:
     """False if the formatter broke down, and so may have left a file half written."""
     gate, runner = context.job.config.gates[id], runner_at(context, context.job.commit)
     context.log(f"{id}: formatting")
-    for start in range(0, len(paths), _FILES_AT_ONCE):
+    for some in batched(paths, _FILES_AT_ONCE, strict=False):
         done = run_command(
             gate.fix or "",
-            arguments=[f"./{path}" for path in paths[start : start + _FILES_AT_ONCE]],
+            arguments=[f"./{path}" for path in some],
             cwd=runner.root,
             env=runner.env,
             seconds=gate.timeout_seconds,

@@ -22,7 +22,7 @@ def _accept(listener: socket.socket) -> None:
     while True:
         try:
             threading.Thread(target=_serve, args=(listener.accept()[0],), daemon=True).start()
-        except (OSError, RuntimeError):  # at the limit of files or processes, which may pass
+        except OSError, RuntimeError:  # at the limit of files or processes, which may pass
             time.sleep(PAUSE)
 
 

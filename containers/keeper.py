@@ -5,8 +5,8 @@ import os
 from collections.abc import Callable
 from typing import BinaryIO
 
-from containers.memory_files import memory_file
 from containers.leftovers import Leftovers, unfinished_tree
+from containers.memory_files import memory_file
 from containers.protocol import Job, Stage
 from containers.workspace import GitError, Workspace
 

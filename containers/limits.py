@@ -109,5 +109,5 @@ def _bytes_in(file: Path, fields: tuple[bytes, ...]) -> int:
 def _lines(file: Path) -> list[bytes]:
     try:
         return file.read_bytes().split(b"\n")
-    except (FileNotFoundError, ProcessLookupError):
+    except FileNotFoundError, ProcessLookupError:
         return []

@@ -13,6 +13,7 @@ from urllib.parse import quote
 
 from containers.environment import SYSTEM_PATH
 from containers.protocol import Authority
+lazy from containers.package_proxy import Relay  # a stage that downloads nothing does not pay for it
 
 DIRECT = "localhost,.localhost,sandbox,127.0.0.1,0.0.0.0,::1"
 TRUST = (
@@ -74,6 +75,4 @@ class _Proxy(ThreadingTCPServer):
         self._relay = (url, authority)
 
     def finish_request(self, request: Any, client_address: Any) -> None:
-        from containers.package_proxy import Relay  # a stage that downloads nothing does not pay for it
-
         Relay(*self._relay).serve(request)

@@ -11,6 +11,11 @@ from containers.protocol import SOURCE_OBJECTS, Authority, Job
 from containers.provision import STANDARDS, STANDARDS_VARIABLE
 from containers.workspace import GitError, workspace_of
 from gates.environment import SetupError, with_variables
+lazy from containers.layout import lay_out
+lazy from containers.stages.material import standards
+lazy from containers.supply import Supply, SupplyError
+lazy from containers.warm import WarmStart, clear
+lazy from gates.services import run_steps
 
 
 class CheckoutError(Exception):
@@ -25,9 +30,6 @@ def prepare(
     """Raises CheckoutError or SetupError."""
     if not job.provision.saving_token:
         return _prepare(job, gateway, token, authority, log)
-    from containers.supply import Supply
-    from containers.warm import WarmStart, clear
-
     warm = WarmStart(job, Supply(gateway, token), log)
     if warm.restore():
         try:
@@ -66,8 +68,6 @@ def _prepare(
 
 
 def run_commands(context: StageContext, key: str, commands: tuple[str, ...]) -> None:
-    from gates.services import run_steps
-
     run_steps(
         key,
         commands,
@@ -85,9 +85,6 @@ def _check_out(job: Job, gateway: str, token: str, log: Callable[[str], None]) -
             return workspace_of(job).create(job, Path(SOURCE_OBJECTS))
         except (GitError, OSError) as problem:
             raise CheckoutError(f"Commit {job.commit[:12]} could not be checked out.", problem) from None
-    from containers.layout import lay_out
-    from containers.supply import Supply, SupplyError
-
     try:
         lay_out(job, Supply(gateway, token), log)
     except (GitError, SupplyError, OSError) as problem:
@@ -97,6 +94,4 @@ def _check_out(job: Job, gateway: str, token: str, log: Callable[[str], None]) -
 def _standards(job: Job) -> tuple[Document, ...]:
     if not (job.config.standards and job.model):
         return ()
-    from containers.stages.material import standards
-
     return standards(job.config.standards.adrs or job.config.adrs)

@@ -12,6 +12,7 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 from typing import BinaryIO, NoReturn
+lazy import traceback
 
 import msgspec
 
@@ -139,7 +140,7 @@ class Attempt:
             if self._keeper and self._job.stage is Stage.BUILD:
                 try:
                     self._keeper.checkpoint()
-                except (GitError, OSError):
+                except GitError, OSError:
                     continue  # the agent is at work in the repository; the last upload reports what lasts
                 except Refused as refusal:
                     return _not_kept(refusal)
@@ -188,8 +189,6 @@ def or_exit(work: Callable[[], object]) -> None:
         os._exit(Exit.DISMISSED)
     except BaseException:
         try:
-            import traceback
-
             traceback.print_exc()
         finally:
             os._exit(Exit.CRASHED)

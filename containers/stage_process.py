@@ -5,6 +5,7 @@ import socket
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+lazy import traceback
 
 import msgspec
 
@@ -18,6 +19,7 @@ from containers.protocol import AUDITS, Authority, Cause, Job, Result, Stage, er
 from containers.workspace import workspace_of
 from gates.environment import SetupError
 from gates.results import Status
+lazy from gates.services import running_services
 
 READ_ONLY = (Stage.BASELINE, Stage.APPLIER, *AUDITS)
 """The stages whose commits stay in the sandbox."""
@@ -49,8 +51,6 @@ def serve(channel: socket.socket) -> None:
     try:
         result = _run(order, report)
     except Exception as problem:
-        import traceback
-
         summary = f"The stage crashed: {type(problem).__name__}: {str(problem)[:300]}"
         result = error(Cause.CRASHED, _as_text(summary), _tail(_as_text(traceback.format_exc())))
     report(Report(result=result))
@@ -83,8 +83,6 @@ def _services(context: StageContext) -> Iterator[Callable[[], None]]:
     if job.stage in WITHOUT_SETUP or not (config.services or config.after_services):
         yield lambda: None
         return
-    from gates.services import running_services
-
     only_services = msgspec.structs.replace(config, after_services=())
     with running_services(
         only_services, cwd=context.workspace, env=context.environment, log=context.log, images_run=True

@@ -28,7 +28,7 @@ class Supply:
 
     @contextmanager
     def request(
-        self, method: str, path: str, body: IO[bytes] | None = None, headers: Mapping[str, str] = {}
+        self, method: str, path: str, body: IO[bytes] | None = None, headers: Mapping[str, str] = frozendict()
     ) -> Iterator[HTTPResponse]:
         try:
             with closing(HTTPConnection(self._address, timeout=IO_SECONDS, blocksize=CHUNK_BYTES)) as link:

@@ -14,8 +14,8 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from containers.memory_files import memory_file
 from containers.environment import BASE_PYTHON, HOME, SYSTEM_PATH
+from containers.memory_files import memory_file
 from containers.protocol import WORKSPACE, Job
 from containers.provision import STANDARDS
 from containers.supply import CHUNK_BYTES, Supply, SupplyError

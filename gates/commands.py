@@ -9,6 +9,7 @@ from pathlib import Path
 
 import click
 import msgspec
+lazy import yaml
 
 from gates.capping import MAX_FINDINGS, cap_findings
 from gates.config import RepoConfig
@@ -100,8 +101,6 @@ def gates(
 
 
 def _list(config: RepoConfig, as_json: bool) -> None:
-    import yaml
-
     def brief(gate: msgspec.Struct) -> dict[str, object]:
         fields = msgspec.structs.fields(gate)
         return {each.name: value for each in fields if (value := getattr(gate, each.name)) != each.default}

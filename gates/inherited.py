@@ -107,6 +107,6 @@ def _source_lines(root: Path, name: str) -> list[bytes]:
             and path.stat().st_size <= _MAX_SOURCE_BYTES
         ):
             return path.read_bytes().splitlines()
-    except (OSError, ValueError):
+    except OSError, ValueError:
         pass  # a report may name anything
     return []

@@ -10,6 +10,8 @@ from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 
+lazy from pathspec import GitIgnoreSpec
+
 from gates.config import TEMPORARY_REPORT, Gate
 from gates.rules.git import fields
 
@@ -35,7 +37,7 @@ class Inputs:
         self._contents: dict[tuple[int, ...], str] = {}
         self._matched: dict[tuple[str, ...], set[str]] = {}
 
-    def again(self) -> "Inputs":
+    def again(self) -> Inputs:
         """A new look, which reads only the files that may have been written since."""
         later = Inputs(self._root, self._env)
         later._contents = self._contents
@@ -53,8 +55,6 @@ class Inputs:
         return hashlib.sha256(os.fsencode(self._machine + lines)).hexdigest()
 
     def matching(self, patterns: tuple[str, ...]) -> set[str]:
-        from pathspec import GitIgnoreSpec
-
         if patterns not in self._matched:
             spec = GitIgnoreSpec.from_lines(patterns)
             self._matched[patterns] = set(filter(spec.match_file, self._names if patterns else ()))

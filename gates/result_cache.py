@@ -5,7 +5,6 @@ from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TypeVar
 
 import msgspec
 from msgspec.structs import replace
@@ -16,7 +15,6 @@ from gates.per_file import Kept, Loan
 from gates.results import GateResult, Status
 from gates.rules.git import GitError
 
-T = TypeVar("T")
 Run = Callable[[dict[str, Gate]], list[GateResult]]
 
 
@@ -49,7 +47,7 @@ class ResultCache:
                         self.put(f"files {id}", loans[id].key, kept)
         return [known.get(id) or fresh[id] for id in gates]
 
-    def get(self, name: str, key: str, kind: type[T]) -> T | None:
+    def get[T](self, name: str, key: str, kind: type[T]) -> T | None:
         with suppress(OSError, msgspec.DecodeError):
             stored_key, _, value = self._file(name).read_bytes().partition(b"\n")
             if stored_key == key.encode():

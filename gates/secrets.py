@@ -5,10 +5,8 @@ import threading
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache
-from typing import TYPE_CHECKING
 
-if TYPE_CHECKING:
-    from kingfisher_sdk import Scanner
+lazy from kingfisher_sdk import Rules, Scanner  # with its rules, 50 MB that few processes need
 
 # A hit stops a run, so these are only Kingfisher's rules for tokens with a shape of their own. The rest of
 # its catalogue guesses from a nearby word, or matches keys that are meant to be public.
@@ -96,16 +94,14 @@ def find_secrets(text: str) -> list[Secret]:
     return sorted(found)
 
 
-def load_scanner() -> "Scanner":
+def load_scanner() -> Scanner:
     """The shared scanner. Compiling its rules takes seconds, until Kingfisher has them in its disk cache."""
     with _lock:
         return _compile()
 
 
 @cache
-def _compile() -> "Scanner":
-    from kingfisher_sdk import Rules, Scanner  # with its rules, 50 MB that few processes need
-
+def _compile() -> Scanner:
     # Without a detection policy, Kingfisher honours no inline pragma.
     return Scanner(Rules(confidence="medium"), base64=False)
 

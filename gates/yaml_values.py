@@ -8,7 +8,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from difflib import get_close_matches
 from types import NoneType, UnionType
-from typing import Annotated, Any, Literal, Self, TypeVar, Union, cast, get_args, get_origin
+from typing import Annotated, Any, Literal, Self, Union, cast, get_args, get_origin
 
 import msgspec
 import yaml
@@ -16,8 +16,6 @@ from yaml.constructor import SafeConstructor
 from yaml.representer import SafeRepresenter
 
 from gates.yaml_nodes import ConfigError, parse_nodes
-
-T = TypeVar("T")
 
 _TAG = "tag:yaml.org,2002:"
 _NULL = yaml.ScalarNode(_TAG + "null", "")
@@ -50,7 +48,7 @@ class Entry:
         place = f"{self.source}:{self.line}" if self.line else self.source
         return ConfigError(": ".join(part for part in (place, self.path, problem) if part))
 
-    def members(self) -> dict[str, "Entry"]:
+    def members(self) -> dict[str, Entry]:
         """A mapping's entries by key, with `<<` merged in."""
         if self.is_empty:
             return {}
@@ -73,7 +71,7 @@ class Entry:
             own[key.value] = entry
         return merged | own
 
-    def convert(self, wanted: type[T]) -> T:
+    def convert[T](self, wanted: type[T]) -> T:
         return cast(T, self._convert(wanted))
 
     def _convert(self, wanted: Any) -> Any:
@@ -120,7 +118,7 @@ class Entry:
                 raise self.error(f'"{key}" is missing')
         return values
 
-    def _items(self) -> list["Entry"]:
+    def _items(self) -> list[Entry]:
         if self.is_empty:
             return []
         if not isinstance(self.node, yaml.SequenceNode):
@@ -144,7 +142,7 @@ class Entry:
         try:
             text.encode()  # an escape can spell half a surrogate pair
             value = SafeConstructor.bool_values[text.lower()] if kind is bool else kind(text)
-        except (KeyError, ValueError):
+        except KeyError, ValueError:
             raise self._expected(description) from None
         if isinstance(value, float) and not math.isfinite(value):
             raise self._expected(description)

@@ -3,6 +3,7 @@
 import sys
 from pathlib import Path
 from pkgutil import resolve_name
+lazy import ast
 
 import click
 
@@ -34,8 +35,6 @@ sys.modules["httpx._main"] = None  # type: ignore[assignment]
 
 def docstring(name: str) -> str:
     """Read from the command's source, since importing every command takes seconds."""
-    import ast
-
     module, _, function = COMMANDS[name].partition(":")
     source = Path(__file__).parents[1].joinpath(*module.split(".")).with_suffix(".py").read_bytes()
     functions = {node.name: node for node in ast.parse(source).body if isinstance(node, ast.FunctionDef)}

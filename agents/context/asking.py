@@ -86,5 +86,5 @@ def _complete(question: str, url: str, model: str, key: str) -> str:
         raise CannotLook(f"The model's server answered {response.status_code}: {response.text[:300]}")
     try:
         return str(response.json()["choices"][0]["message"]["content"])
-    except (ValueError, LookupError, TypeError):
+    except ValueError, LookupError, TypeError:
         raise CannotLook("The server at HYDRA_ASK_URL did not answer with a chat completion.") from None

@@ -2,8 +2,11 @@
 
 import sys
 from collections.abc import Sequence
+lazy import json
 
 import click
+
+lazy from agents.context import asking, reading, searching
 
 _json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 
@@ -22,8 +25,6 @@ def read(
 
     SYMBOL is a name such as total, Cart.total or Cart::total. Exit code 1: it is not there.
     """
-    from agents.context import reading
-
     if (symbol is not None) + (span is not None) + outline != 1:
         raise click.UsageError("Give one of SYMBOL, --lines and --outline.")
     if symbol is not None:
@@ -55,8 +56,6 @@ def search(
 
     Files that git ignores are left out. Exit code 1: no match.
     """
-    from agents.context import searching
-
     found = searching.search(text, paths, regex=regex, ignore_case=ignore_case, limit=limit)
     if as_json:
         hits = [
@@ -82,8 +81,6 @@ def ask(question: tuple[str, ...], url: str, model: str, key: str, as_json: bool
 
     The server speaks OpenAI's chat completions, as llama.cpp and Ollama do. Exit code 2: no probe could run.
     """
-    from agents.context import asking
-
     evidence = asking.ask(" ".join(question), url=url, model=model, key=key)
     if as_json:
         _print_json({"probes": [each._asdict() for each in evidence]})
@@ -103,6 +100,4 @@ def _print(lines: Sequence[str], note: str = "") -> None:
 
 
 def _print_json(value: object) -> None:
-    import json
-
     click.echo(json.dumps(value))

@@ -2,6 +2,7 @@
 
 import re
 from typing import NamedTuple
+lazy from difflib import get_close_matches
 
 from agents.context.files import CannotLook, lines_of, load, numbered
 from agents.context.symbols import Source, has_symbols
@@ -29,8 +30,6 @@ def read_symbol(path: str, query: str, *, comments: bool = False) -> Reading:
         Part(each.name, each.kind, each.start, each.end) for each in source.find(query, comments=comments)
     ]
     if not parts:
-        from difflib import get_close_matches
-
         names = {each.parts[-1].lower(): each.name for each in source.symbols()}
         close = [names[each] for each in get_close_matches(re.split(r"[.:>]", query.lower())[-1], names)]
         hint = f"Closest: {', '.join(close)}." if close else "--outline lists what it does."

@@ -16,6 +16,7 @@ from agents.engines.base import REPORT, REPORT_TRIES, Arguments, Assignment, End
 from agents.engines.local_tools import local_tools
 from agents.engines.reasoning import NEEDS_RESPONSES, must_not_reason, needs_responses_api
 from agents.hooks.session import Denied, Hooks
+lazy from agents.engines.mcp_tools import mcp_tools
 
 REQUEST_RETRIES = 8
 FAILURE = "Error: "
@@ -30,8 +31,6 @@ async def run(assignment: Assignment, hooks: Hooks) -> object:
         async with AsyncExitStack() as stack:
             tools = [*local_tools(assignment, hooks.shared.scratch), *assignment.own_tools]
             for server in assignment.mcp_servers:
-                from agents.engines.mcp_tools import mcp_tools
-
                 tools += await stack.enter_async_context(mcp_tools(assignment, server))
             client = AsyncOpenAI(
                 base_url=f"{assignment.model_url}/v1",

@@ -1,5 +1,7 @@
 """In chat completions, some of OpenAI's models take tools only with reasoning off."""
 
+lazy from pydantic_ai.providers.openai import OpenAIProvider
+
 NEEDS_RESPONSES = "takes tools only through OpenAI's Responses API, which Hydra does not speak"
 
 
@@ -16,8 +18,6 @@ def _limits(model: str) -> tuple[bool, bool]:
     """Whether reasoning must be off, and whether it can be."""
     if not model.startswith("gpt-"):
         return False, False  # spares the gateway a heavy import
-    from pydantic_ai.providers.openai import OpenAIProvider
-
     profile = OpenAIProvider.model_profile(model) or {}
     return (
         bool(profile.get("openai_chat_function_tools_require_reasoning_off")),

@@ -1,6 +1,7 @@
 """Fetches what the heads have to say, from the gateway."""
 
 import msgspec
+lazy import httpx
 
 from agents.engines.base import Assignment
 from agents.hooks.journal import Journal
@@ -23,8 +24,6 @@ async def fetch_advice(assignment: Assignment, journal: Journal, *, wait: bool) 
     """Empty if there is none. Heads only advise, so the work goes on without them if they cannot be heard."""
     if not assignment.options.heads:
         return ""
-    import httpx
-
     try:
         # The gateway is plain HTTP on loopback, and loading certificates would take longer than the request.
         async with httpx.AsyncClient(trust_env=False, verify=False) as client:

@@ -25,7 +25,7 @@ class Shared:
     tally: Tally
     heard_at: float = field(default_factory=time.monotonic)
     last_line: str = ""
-    _numbers: "count[int]" = field(default_factory=lambda: count(1))
+    _numbers: count[int] = field(default_factory=lambda: count(1))
 
     @property
     def checkpoints(self) -> Path:

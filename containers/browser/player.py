@@ -189,7 +189,7 @@ async def _audit(page: Page, replay: Replay, auditor: Auditor) -> bool:
         return True
     try:
         replay.violations += await auditor.audit(page)
-    except (Error, TimeoutError):  # the page was on its way elsewhere, or hangs
+    except Error, TimeoutError:  # the page was on its way elsewhere, or hangs
         return False
     replay.pages.append(page.url)
     return True

@@ -87,7 +87,7 @@ def run_playwright(shell: Callable[[str], Completed], theirs: Path) -> Completed
         try:
             stats = json.loads(report.read_bytes())["stats"]
             ran = stats["expected"] + stats["unexpected"] + stats["flaky"]
-        except (OSError, ValueError, LookupError, TypeError):
+        except OSError, ValueError, LookupError, TypeError:
             raise AppError(f"Playwright wrote no report. Can it load {theirs.name}?", done.log) from None
     if ran or done.code:
         return done

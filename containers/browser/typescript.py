@@ -168,7 +168,7 @@ def _unescape(text: str) -> str:
 
     try:
         return _ESCAPE.sub(character, text).encode("utf-16", "surrogatepass").decode("utf-16")
-    except (ValueError, OverflowError):
+    except ValueError, OverflowError:
         raise NotAStep("a string in it is not Unicode text") from None
 
 

@@ -3,7 +3,6 @@
 import json
 from collections.abc import Callable, Mapping
 from functools import partial
-from typing import TypeVar
 
 import msgspec
 
@@ -29,8 +28,6 @@ from containers.stages.orientation import orientation
 from containers.workspace import GitError
 from gates.protected import PROTECTED, SPEC, Paths
 
-Report = TypeVar("Report", bound=msgspec.Struct)
-
 EVIDENCE_CHARACTERS = 4000
 ERRORS = {
     Ending.OUT_OF_TURNS: (Cause.TURNS, "The {persona} used all {turns} of its turns."),
@@ -43,7 +40,7 @@ ERRORS = {
 compile_shared()  # at import, which a spare sandbox does while it waits
 
 
-def run_agent(
+def run_agent[Report: msgspec.Struct](
     context: StageContext,
     name: str,
     report_type: type[Report],

@@ -4,6 +4,7 @@ import math
 import shlex
 import sys
 from collections.abc import Iterable
+from itertools import batched
 
 from msgspec import Struct
 
@@ -114,7 +115,7 @@ def _in_parts(change: Change, max_tasks: int) -> tuple[str, ...]:
     """For a writer that proposed no split: runs of about equal length, as tasks are in building order."""
     tasks = change.tasks
     size = math.ceil(len(tasks) / math.ceil(len(tasks) / max_tasks))
-    return tuple("; ".join(task.title for task in tasks[i : i + size]) for i in range(0, len(tasks), size))
+    return tuple("; ".join(task.title for task in part) for part in batched(tasks, size, strict=False))
 
 
 def _filled(texts: Iterable[str]) -> tuple[str, ...]:

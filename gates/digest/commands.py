@@ -6,10 +6,12 @@ import sys
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
+lazy import json
 
 import click
 
 from gates import digest as library
+lazy from gates.digest.child import run
 
 _SAVED_BYTES = 1 << 30
 _FORWARDED = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT)
@@ -35,8 +37,6 @@ def digest(log_dir: Path | None, as_json: bool, command: tuple[str, ...]) -> Non
     def output() -> Iterator[bytes]:
         nonlocal code
         if command:
-            from gates.digest.child import run
-
             code = yield from run(command, _FORWARDED)
         else:
             yield from iter(lambda: sys.stdin.buffer.read(1 << 16), b"")
@@ -48,8 +48,6 @@ def digest(log_dir: Path | None, as_json: bool, command: tuple[str, ...]) -> Non
     elif log.problem:
         click.echo(f"The full log is incomplete or missing: {log.problem}", err=True)
     if as_json:
-        import json
-
         click.echo(json.dumps({**result._asdict(), "full_log": None if result.complete else str(log.path)}))
     elif result.text:
         click.echo(result.text.encode(errors="replace"))

@@ -3,7 +3,6 @@
 import datetime
 import re
 from collections.abc import Mapping
-from types import MappingProxyType
 
 from msgspec import Struct
 
@@ -39,7 +38,7 @@ def plan_archive(
     *,
     date: datetime.date,
     reference: str = "",
-    recordings: Mapping[str, str] = MappingProxyType({}),
+    recordings: Mapping[str, str] = frozendict(),
     written_against: Tree | None = None,
 ) -> ArchivePlan:
     """Raises ChangeError if the change cannot be archived. Open tasks do not stop it.

@@ -3,6 +3,8 @@
 import json
 import re
 
+lazy import yaml  # Slow to import, and few proposals need it.
+
 from gates.openspec.markdown import scan
 from gates.openspec.model import ChangeError
 
@@ -50,8 +52,6 @@ def from_proposal(path: str, text: str) -> list[str]:
 
 
 def _parse_yaml(path: str, first_line: int, text: str) -> object:
-    import yaml  # Slow to import, and few proposals need it.
-
     if len(text) > MAX_FRONT_MATTER_CHARS:
         raise ChangeError.at(path, first_line, f"front matter is over {MAX_FRONT_MATTER_CHARS} characters")
     try:

@@ -19,7 +19,7 @@ class _Section:
     level: int
     title: str
     filled: bool = False
-    children: list["_Section"] = field(default_factory=list)
+    children: list[_Section] = field(default_factory=list)
 
 
 def spec_path(capability: str) -> str:

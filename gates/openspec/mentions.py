@@ -4,6 +4,8 @@ import re
 from collections.abc import Iterator
 from urllib.parse import unquote
 
+lazy from markdown_it import MarkdownIt  # Slow to import, and most callers want only valid_name.
+
 _NAME = re.compile(r"[A-Za-z0-9](?:[A-Za-z0-9._-]{0,198}[A-Za-z0-9])?")
 # Accented letters are taken in so that such a name is invalid as a whole, not cut short to another name.
 _MENTION = re.compile(
@@ -31,8 +33,6 @@ def mentioned_changes(text: str) -> list[str]:
 
 def _shown(text: str) -> Iterator[str]:
     """The text, code and link targets of the rendered page, which has no comments or unused definitions."""
-    from markdown_it import MarkdownIt  # Slow to import, and most callers want only valid_name.
-
     for block in MarkdownIt().parse(text):
         for token in block.children or [block]:
             if token.type == "link_open":

@@ -6,6 +6,7 @@ from typing import Annotated, Any, NamedTuple
 
 import msgspec
 from msgspec import UNSET, Meta, Struct, UnsetType
+lazy import yaml  # Slow to import, and few changes need it.
 
 from gates.openspec.blocks import unix
 from gates.openspec.dependencies import MAX_FRONT_MATTER_CHARS, front_matter_lines
@@ -75,8 +76,6 @@ def front_matter(content: str) -> dict[str, Any]:
 
 
 def _load(text: str) -> Any:
-    import yaml  # Slow to import, and few changes need it.
-
     if len(text) > MAX_FRONT_MATTER_CHARS:
         raise ValueError(f"it is over {MAX_FRONT_MATTER_CHARS} characters")
     try:
@@ -91,8 +90,6 @@ def _load(text: str) -> Any:
 @cache
 def _loader() -> Any:
     """YAML 1.2's plain types, as in the official CLI: a date and `yes` are text."""
-    import yaml
-
     loader: Any = type("CoreLoader", (yaml.SafeLoader,), {"yaml_implicit_resolvers": {}})
     for name, pattern in _CORE_TYPES.items():
         loader.add_implicit_resolver(f"tag:yaml.org,2002:{name}", re.compile(rf"(?:{pattern})\Z"), None)

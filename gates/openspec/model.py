@@ -11,7 +11,7 @@ class ChangeError(Exception):
     """A change is missing or cannot be read. The message names the file and the cause."""
 
     @classmethod
-    def at(cls, path: str, line: int, cause: str) -> "ChangeError":
+    def at(cls, path: str, line: int, cause: str) -> ChangeError:
         return cls(f"{path}:{line}: {cause}")
 
 

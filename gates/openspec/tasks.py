@@ -11,7 +11,6 @@ from gates.openspec.model import ChangeError, Task
 _BOX = re.compile(
     rf"(?P<lead>[\s>\ufeff\u200b]*+{BULLET}\s*+)\[(?:\s++\]|\s*+(?P<mark>[^\]\s]?+)\s*+\](?![(\[]))(?P<text>.*)"
 )
-# Only single characters repeat possessively: early Python 3.11 gets it wrong for groups.
 _NUMBER = r"[0-9]{1,9}+(?:[.-][0-9]{1,9}+){0,5}(?-i:[a-z])?"
 _END = rf"(?:\s*+[{SEPARATORS}]++(?!\S)|:|(?!\S))"
 _TASK_LABEL = re.compile(rf"(?:(?:task|taak)[\s#-]*+|(?=T[0-9]))(T?{_NUMBER}){_END}", re.IGNORECASE)
@@ -55,7 +54,7 @@ def only_ticks_differ(before: bytes, after: bytes) -> bool:
         old, new = (decode("tasks.md", data).rstrip("\n").split("\n") for data in (before, after))
     except ChangeError:
         return before == after
-    return len(old) == len(new) and all(map(_same_but_for_tick, old, new))
+    return len(old) == len(new) and all(map(_same_but_for_tick, old, new, strict=True))
 
 
 def _same_but_for_tick(old: str, new: str) -> bool:

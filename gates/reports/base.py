@@ -2,7 +2,6 @@
 
 import json
 from dataclasses import dataclass
-from typing import TypeVar
 from xml.etree import ElementTree
 
 import msgspec
@@ -10,7 +9,6 @@ import msgspec
 from gates.results import Finding
 from gates.verdicts import count
 
-T = TypeVar("T")
 NO_TEST_RAN = "no test ran"
 
 
@@ -49,7 +47,7 @@ def line_number(number: int | None) -> int:
     return number if number and 0 < number < 1 << 31 else 0
 
 
-def parse_json(data: bytes, shape: type[T], name: str) -> T:
+def parse_json[T](data: bytes, shape: type[T], name: str) -> T:
     try:
         return msgspec.convert(json.loads(data), shape)
     except (ValueError, RecursionError, msgspec.ValidationError) as error:

@@ -4,14 +4,14 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from functools import cached_property
 
-from gates.rules.model import Hit, Reader, T
+from gates.rules.model import Hit, Reader
 from gates.rules.snapshot import Snapshot
 
 _COMMON_LINE = 20  # a line in more deleted files than this says nothing about which one was renamed
 
 
 class Change:
-    def __init__(self, base: Snapshot, head: Snapshot, recordings: "Change | None" = None) -> None:
+    def __init__(self, base: Snapshot, head: Snapshot, recordings: Change | None = None) -> None:
         self.base = base
         self.head = head
         self.recordings = recordings
@@ -32,7 +32,7 @@ class Change:
     def old_path(self, path: str) -> str:
         return self._renames.get(path, path)
 
-    def before(self, reader: Reader[T], path: str) -> list[T]:
+    def before[T](self, reader: Reader[T], path: str) -> list[T]:
         """The facts of a head's file as it was in the base."""
         return self.base.read(reader, self.old_path(path))
 

@@ -12,6 +12,7 @@ from gates.rules.paths import any_file
 from gates.rules.snapshot import Snapshot
 from gates.rules.source import Source
 from gates.syntax import is_prose
+lazy from gates.secrets import find_secrets  # Slow to import, and a cached run does not need it.
 
 _MARKER = re.compile(rb"\n(<{7}|>{7})(?= |\n|\Z)")
 _FENCE = re.compile(rb"^[ \t]*(?:```|~~~)", re.MULTILINE)
@@ -50,8 +51,6 @@ def conflict_markers(source: Source) -> Iterator[Hit]:
     "revoked. In a test, build the value at run time.",
 )
 def secrets(source: Source) -> Iterator[Hit]:
-    from gates.secrets import find_secrets  # Slow to import, and a cached run does not need it.
-
     for secret in find_secrets(source.text):
         yield hit(source, secret.line, f"This line holds a secret of the kind {secret.kind}.")
 

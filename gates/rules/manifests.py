@@ -15,7 +15,7 @@ def parse_object(text: str) -> dict[str, Any] | None:
     """None unless the text is a JSON object."""
     try:
         value = json.loads(text)
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         return None
     return value if isinstance(value, dict) else None
 

@@ -20,14 +20,14 @@ class Element:
     name: str
     """As written, except that `nc-button` is `NcButton`."""
     node: Node
-    parent: "Element | None"
+    parent: Element | None
     attributes: dict[str, str] = field(default_factory=dict)
     """Fixed values, by `key`."""
     bound: dict[str, str] = field(default_factory=dict)
     """Expressions, by `key`."""
     events: dict[str, str] = field(default_factory=dict)
     """Handlers, by event with its modifiers."""
-    children: list["Element"] = field(default_factory=list)
+    children: list[Element] = field(default_factory=list)
     text: str = ""
     """Its own, without its children's."""
 
@@ -44,7 +44,7 @@ class Element:
         literal = re.fullmatch(r"'([^']*)'|(-?\d+|true|false)", self.bound.get(key(name), "").strip())
         return self.attributes.get(key(name), (literal[1] or literal[2] or "") if literal else "")
 
-    def descendants(self) -> Iterator["Element"]:
+    def descendants(self) -> Iterator[Element]:
         stack = [iter(self.children)]
         while stack:
             if element := next(stack[-1], None):
@@ -53,7 +53,7 @@ class Element:
             else:
                 stack.pop()
 
-    def ancestors(self) -> Iterator["Element"]:
+    def ancestors(self) -> Iterator[Element]:
         element = self.parent
         while element:
             yield element

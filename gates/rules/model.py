@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Generic, Literal, TypeVar
+from typing import Any, Literal
 from zlib import crc32
 
 from msgspec import Struct
@@ -12,12 +12,9 @@ from tree_sitter import Node
 
 from gates.rules.source import Source
 from gates.syntax import line_of
+lazy from gates.rules.change import Change
+lazy from gates.rules.snapshot import Snapshot
 
-if TYPE_CHECKING:
-    from gates.rules.change import Change
-    from gates.rules.snapshot import Snapshot
-
-T = TypeVar("T")
 Group = Literal["general", "traceability", "nextcloud", "accessibility", "team"]
 
 
@@ -52,7 +49,7 @@ def hit(source: Source, at: Node | int, message: str) -> Hit:
 
 
 @dataclass(frozen=True, eq=False)
-class Reader(Generic[T]):
+class Reader[T]:
     """Takes facts from one file. They are cached, so they may depend only on its path and its text."""
 
     name: str

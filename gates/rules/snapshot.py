@@ -6,7 +6,7 @@ import stat
 from collections.abc import Callable, Collection, Sequence
 from functools import cached_property
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import msgspec
 
@@ -19,8 +19,6 @@ from gates.rules.source import Source, as_text
 MAX_FILE_BYTES = 16 << 20
 _KEPT_FILES = 500
 _TOO_LARGE = "too large"
-
-T = TypeVar("T")
 
 
 class CannotCheck(Exception):
@@ -40,14 +38,14 @@ class Library:
         self.kept: dict[tuple[str, str], Source] = {}
         self.decoded: dict[tuple[str, str, str], list[Any]] = {}
 
-    def __enter__(self) -> "Library":
+    def __enter__(self) -> Library:
         return self
 
     def __exit__(self, *_: object) -> None:
         self.objects.close()
         self.cache.save()
 
-    def commit(self, name: str) -> "Snapshot":
+    def commit(self, name: str) -> Snapshot:
         blobs, too_large = {}, []
         for record in fields(self.root, "ls-tree", "-rl", "--end-of-options", f"{name}^{{commit}}"):
             if record.startswith("100"):  # neither a link nor a submodule
@@ -61,7 +59,7 @@ class Library:
 
         return Snapshot(self, blobs, load, too_large)
 
-    def checkout(self, wants: Callable[[str], bool] = any_file) -> "Snapshot":
+    def checkout(self, wants: Callable[[str], bool] = any_file) -> Snapshot:
         """Tracked files and new ones that are not ignored. Their bytes count, never the index or a date."""
         prefix = f"{self.root}/"
 
@@ -80,11 +78,11 @@ class Library:
             try:
                 if wants(path) and stat.S_ISREG(os.lstat(prefix + path).st_mode):
                     blobs[path] = _blob_id(read(path))
-            except (FileNotFoundError, NotADirectoryError):
+            except FileNotFoundError, NotADirectoryError:
                 continue  # deleted, and not yet committed
         return Snapshot(self, blobs, load, [path for path, blob in blobs.items() if blob == _TOO_LARGE])
 
-    def entry(self, tree: "Snapshot", path: str) -> tuple[Entry, dict[str, str]]:
+    def entry(self, tree: Snapshot, path: str) -> tuple[Entry, dict[str, str]]:
         """The file's facts and the crashes, both by reader."""
         blob = tree.blobs[path]
         if (entry := self.cache.get(path, blob)) is not None:
@@ -124,7 +122,7 @@ class Snapshot:
     def __contains__(self, path: str) -> bool:
         return path in self.blobs
 
-    def split(self, starts: tuple[str, ...]) -> tuple["Snapshot", "Snapshot"]:
+    def split(self, starts: tuple[str, ...]) -> tuple[Snapshot, Snapshot]:
         """The files whose paths do not start like that, and those whose paths do."""
 
         def part(inside: bool) -> Snapshot:
@@ -145,7 +143,7 @@ class Snapshot:
             kept[key] = source
         return source
 
-    def read(self, reader: Reader[T], path: str) -> list[T]:
+    def read[T](self, reader: Reader[T], path: str) -> list[T]:
         """Facts that are needed of few files, and so are taken only when asked for."""
         if path not in self.blobs:
             return []
@@ -164,23 +162,23 @@ class Snapshot:
     def has_folder(self, folder: str) -> bool:
         return any(path.startswith(f"{folder}/") for path in self.blobs)
 
-    def facts(self, reader: Reader[T]) -> dict[str, list[T]]:
+    def facts[T](self, reader: Reader[T]) -> dict[str, list[T]]:
         """By path, for the files in which the reader found any."""
         if reader.name not in self._facts:
             self._facts[reader.name] = {path: self.facts_of(reader, path) for path in self._raw(reader)}
         return self._facts[reader.name]
 
-    def facts_of(self, reader: Reader[T], path: str) -> list[T]:
+    def facts_of[T](self, reader: Reader[T], path: str) -> list[T]:
         raw = self._raw(reader).get(path)
         return [] if raw is None else self._decode(reader, path, raw)
 
-    def _decode(self, reader: Reader[T], path: str, raw: msgspec.Raw) -> list[T]:
+    def _decode[T](self, reader: Reader[T], path: str, raw: msgspec.Raw) -> list[T]:
         decoded, key = self.library.decoded, (reader.name, path, self.blobs[path])
         if key not in decoded:
             decoded[key] = msgspec.msgpack.decode(raw, type=list[reader.fact])  # type: ignore[name-defined]
         return decoded[key]
 
-    def derived(self, make: Callable[["Snapshot"], T]) -> T:
+    def derived[T](self, make: Callable[[Snapshot], T]) -> T:
         """What `make` gives for this tree, worked out once for all the rules that ask."""
         if make not in self._derived:
             self._derived[make] = make(self)

@@ -101,7 +101,7 @@ def _document(name: str, text: str) -> dict[str, Any]:
         parser = configparser.RawConfigParser(strict=False)
         parser.read_string(text)
         return {section: dict(parser[section]) for section in parser.sections()}
-    except (tomllib.TOMLDecodeError, configparser.Error):
+    except tomllib.TOMLDecodeError, configparser.Error:
         return {}
 
 

@@ -8,11 +8,17 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import quote, urlencode, urlsplit
 
+lazy import msgspec
+lazy from redis import RedisError
+
 from orchestrator.errors import HydraError
 from orchestrator.publish.markdown import printable
 from orchestrator.variables import DEFAULT_HOME, read_variables
 from orchestrator.web import nameplate
 from orchestrator.web.endpoints import ENDPOINTS
+lazy from orchestrator.settings import load_settings
+lazy from orchestrator.store.store import Store
+lazy from orchestrator.web.operations import Operations
 
 TIMEOUT_SECONDS = 60
 
@@ -54,20 +60,13 @@ def _over_http(url: str, token: str, operation: str, **arguments: object) -> Any
         if response.status == 200:
             return answer
         message = str(answer["error"])
-    except (ValueError, KeyError, TypeError):
+    except ValueError, KeyError, TypeError:
         message = f"{url} answered {response.status}: {body[:200].decode(errors='replace')}"
     raise HydraError(printable(message))
 
 
 def _on_the_store() -> Client:
     """Where no web service runs, as on a worker's machine."""
-    import msgspec
-    from redis import RedisError
-
-    from orchestrator.settings import load_settings
-    from orchestrator.store.store import Store
-    from orchestrator.web.operations import Operations
-
     settings = load_settings()
     operations = Operations(settings, Store(settings))
 

@@ -13,6 +13,8 @@ from orchestrator.local.checkout import Checkout
 from orchestrator.local.session import new_home, run_locally
 from orchestrator.pipeline.run import Command, Phase
 from orchestrator.settings import Settings, load_settings
+lazy from orchestrator.demo import script
+lazy from orchestrator.demo.scripted_model import ScriptedModel
 
 json_option = click.option(
     "--json", "json", is_flag=True, help="Print the result as JSON, and progress to stderr."
@@ -43,9 +45,6 @@ def run(change: str, issue: int, rebuild: bool, json: bool) -> None:
 @json_option
 def demo(json: bool) -> None:
     """Run the whole pipeline on a small example app. Needs no account or key."""
-    from orchestrator.demo import script
-    from orchestrator.demo.scripted_model import ScriptedModel
-
     settings = load_settings()
     settings = settings.model_copy(update={"home": new_home(settings), "config": None})
     checkout = Checkout.create(settings.home / "app", script.APP)

@@ -8,10 +8,19 @@ from importlib import import_module
 
 import click
 from redis import RedisError
+lazy from celery.signals import worker_ready
 
 from orchestrator.errors import HydraError
 from orchestrator.log_format import start_logging
 from orchestrator.settings import Settings, load_settings, make_home
+lazy from orchestrator.forge.registry import Forges
+lazy from orchestrator.gateway.app import run_gateway
+lazy from orchestrator.listener import listen
+lazy from orchestrator.service import Main, Service, check_sandbox
+lazy from orchestrator.store.store import Store
+lazy from orchestrator.web.app import run_web
+lazy from orchestrator.web.operations import Operations
+lazy from orchestrator.worker.main import run_worker
 
 log = logging.getLogger("hydra")
 
@@ -29,15 +38,6 @@ def _settings() -> Settings:
 @click.command()
 def serve() -> None:
     """Run the webhooks and dashboard, the gateway, a worker and a private Redis."""
-    from orchestrator.forge.registry import Forges
-    from orchestrator.gateway.app import run_gateway
-    from orchestrator.listener import listen
-    from orchestrator.service import Main, Service
-    from orchestrator.store.store import Store
-    from orchestrator.web.app import run_web
-    from orchestrator.web.operations import Operations
-    from orchestrator.worker.main import run_worker
-
     settings = _settings()
     forges = Forges(settings)
     forges.check()
@@ -74,16 +74,12 @@ def serve() -> None:
 @click.command()
 def web() -> None:
     """Run only the webhooks, the dashboard and the API."""
-    from orchestrator.web.app import run_web
-
     run_web(_settings())
 
 
 @click.command()
 def gateway() -> None:
     """Run only the gateway, which sandboxes talk to."""
-    from orchestrator.gateway.app import run_gateway
-
     run_gateway(_settings())
 
 
@@ -94,11 +90,6 @@ def gateway() -> None:
 @click.option("--check", is_flag=True, help="Start only if a trial sandbox works, as `hydra serve` does.")
 def worker(queues: tuple[str, ...], check: bool) -> None:
     """Run only a worker."""
-    from celery.signals import worker_ready
-
-    from orchestrator.service import check_sandbox
-    from orchestrator.worker.main import run_worker
-
     settings = _settings()
     ready = make_home(settings) / "worker-ready"  # for a cluster's readiness probe
     ready.unlink(missing_ok=True)

@@ -47,7 +47,9 @@ def describe(found: Stats) -> str:
             rows += [_row(f"  {name}", totals, decisions=title == "head") for name, totals in table.items()]
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     lines = [
-        "  ".join([name.ljust(widths[0]), *map(str.rjust, figures, widths[1:]), remark]).rstrip()
+        "  ".join(
+            [name.ljust(widths[0]), *map(str.rjust, figures, widths[1:], strict=False), remark]
+        ).rstrip()
         for name, *figures, remark in rows
     ]
     if assumed := found.total.assumed_usd:

@@ -7,7 +7,6 @@ from contextlib import suppress
 from dataclasses import replace
 from fnmatch import fnmatchcase
 from math import ceil
-from typing import TypeVar
 from urllib.parse import urlencode
 
 import httpx
@@ -43,8 +42,6 @@ from orchestrator.forge.rest import (
     repo_path,
 )
 from orchestrator.text import shorten
-
-T = TypeVar("T")
 
 _PAGE = 50
 _SMALLEST_PAGE = 30
@@ -140,7 +137,7 @@ class Forgejo(RestForge):
             raise no_answer(request, error) from None
         return Reply(request, response.status_code, response.headers, response.content).checked()
 
-    def _pages(self, path: str, shape: type[list[T]], **query: str) -> Iterator[tuple[list[T], int]]:
+    def _pages[T](self, path: str, shape: type[list[T]], **query: str) -> Iterator[tuple[list[T], int]]:
         """Each page, with the length of the whole list. The server picks the size of a page."""
         seen = 0
         for page in range(1, MAX_PAGES + 1):
@@ -153,7 +150,7 @@ class Forgejo(RestForge):
                 return
         raise ForgeError(f"GET {path}: more than {MAX_PAGES} pages")
 
-    def _list(self, path: str, shape: type[list[T]], **query: str) -> list[T]:
+    def _list[T](self, path: str, shape: type[list[T]], **query: str) -> list[T]:
         return [item for items, _ in self._pages(path, shape, **query) for item in items]
 
     def remote(self, repo: str) -> Remote:

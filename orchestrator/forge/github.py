@@ -5,7 +5,6 @@ import re
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import TypeVar
 from urllib.parse import unquote, urlencode, urlsplit
 
 from msgspec import Struct
@@ -43,8 +42,6 @@ from orchestrator.forge.rest import (
     repo_path,
 )
 from orchestrator.text import shorten
-
-T = TypeVar("T")
 
 _PAGE = 100
 _MERGE_METHODS = {  # best first: a merge commit keeps the tested commit, and its parents show the base
@@ -152,7 +149,7 @@ class GitHub(RestForge):
             url = _following(path, reply)
         raise ForgeError(f"GET {path}: more than {MAX_PAGES} pages")
 
-    def _list(self, path: str, shape: type[list[T]], **query: str) -> list[T]:
+    def _list[T](self, path: str, shape: type[list[T]], **query: str) -> list[T]:
         return [item for reply in self._pages(path, **query) for item in reply.read(shape)]
 
     def _graphql(self, repo: str) -> github_graphql.Send:

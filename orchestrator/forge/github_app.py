@@ -104,6 +104,6 @@ class App:
     def _send(self, method: str, path: str, body: object = None) -> Reply:
         try:
             signed = self._auth.token
-        except (PyJWTError, ValueError, TypeError, AttributeError):
+        except PyJWTError, ValueError, TypeError, AttributeError:
             raise ForgeError("the GitHub App's key is not an RSA private key in PEM form") from None
         return self._client.send(signed, method, path, body)

@@ -1,7 +1,6 @@
 """What only GitHub's GraphQL API can do: make a draft ready, and say which threads are resolved."""
 
 from collections.abc import Callable
-from typing import Generic, TypeVar
 
 from msgspec import Struct, field
 
@@ -9,7 +8,6 @@ from orchestrator.forge import wire
 from orchestrator.forge.base import Comment, ForgeError, NotFound, RateLimited, ReviewThread, Unavailable
 from orchestrator.forge.rest import MAX_PAGES, TOO_QUICK, Reply
 
-T = TypeVar("T")
 Send = Callable[[dict[str, object]], Reply]
 
 _MARK_READY = """
@@ -47,7 +45,7 @@ class _Errors(Struct):
     errors: list[_Error] = []
 
 
-class _Data(Struct, Generic[T]):
+class _Data[T](Struct):
     data: T
 
 
@@ -56,7 +54,7 @@ class _PageInfo(Struct, rename="camel"):
     end_cursor: str | None
 
 
-class _Page(Struct, Generic[T], rename="camel"):
+class _Page[T](Struct, rename="camel"):
     page_info: _PageInfo
     nodes: list[T]
 
@@ -117,7 +115,7 @@ def _ask(send: Send, query: str, **variables: object) -> Reply:
     return reply
 
 
-def _all(page: _Page[T], following: Callable[[str | None], _Page[T]]) -> list[T]:
+def _all[T](page: _Page[T], following: Callable[[str | None], _Page[T]]) -> list[T]:
     nodes = []
     for _ in range(MAX_PAGES):
         nodes += page.nodes

@@ -7,6 +7,8 @@ from orchestrator.forge.base import Forge, ForgeError
 from orchestrator.forge.local import LocalForge
 from orchestrator.pipeline.run import LOCAL
 from orchestrator.settings import Settings, split_list
+lazy from orchestrator.forge.forgejo import Forgejo
+lazy from orchestrator.forge.github import GitHub
 
 
 class Forges:
@@ -61,8 +63,6 @@ class Forges:
 
     @cached_property
     def _forgejo(self) -> Forge:
-        from orchestrator.forge.forgejo import Forgejo
-
         settings = self._settings
         return Forgejo(
             settings.forgejo_url or "",
@@ -73,8 +73,6 @@ class Forges:
 
     @cached_property
     def _github(self) -> Forge:
-        from orchestrator.forge.github import GitHub
-
         settings = self._settings
         return GitHub(
             settings.github_url,

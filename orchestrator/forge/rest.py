@@ -6,7 +6,6 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from email.utils import mktime_tz, parsedate_tz
 from functools import cached_property
-from typing import TypeVar
 from urllib.parse import quote
 
 import msgspec
@@ -28,8 +27,6 @@ from orchestrator.forge.base import (
     Webhook,
 )
 from orchestrator.text import shorten
-
-T = TypeVar("T")
 
 MAX_PAGES = 400
 TITLE_LIMIT = 250
@@ -63,17 +60,17 @@ class Reply:
     """By lower-case name."""
     body: bytes | str
 
-    def read(self, shape: type[T]) -> T:
+    def read[T](self, shape: type[T]) -> T:
         try:
             return msgspec.json.decode(self.body, type=shape)
         except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
             raise Unavailable(f"{self.request}: the forge's reply is unreadable: {error}") from None
 
-    def items(self, shape: type[list[T]]) -> list[T]:
+    def items[T](self, shape: type[list[T]]) -> list[T]:
         """Go writes an empty list as null."""
         return [] if self.body.strip() == b"null" else self.read(shape)
 
-    def checked(self) -> "Reply":
+    def checked(self) -> Reply:
         """Itself, unless it is a failure: then raises what the caller can act on."""
         if self.status < 300 or self.status == 304:
             return self
@@ -178,14 +175,14 @@ class RestForge(ABC):
         """One request. Raises unless it succeeded."""
 
     @abstractmethod
-    def _list(self, path: str, shape: type[list[T]], **query: str) -> list[T]:
+    def _list[T](self, path: str, shape: type[list[T]], **query: str) -> list[T]:
         """Every page."""
 
     @abstractmethod
     def _access(self, repo: str, user: str) -> Access:
         """Of someone other than the owner."""
 
-    def _get(self, path: str, shape: type[T]) -> T:
+    def _get[T](self, path: str, shape: type[T]) -> T:
         return self._send("GET", path).read(shape)
 
     @cached_property

@@ -4,7 +4,7 @@ import os
 import re
 import tempfile
 from collections.abc import Iterator
-from typing import IO, TypeVar
+from typing import IO
 
 import msgspec
 from starlette.concurrency import run_in_threadpool
@@ -23,7 +23,6 @@ from orchestrator.store.store import Store
 MAX_BUNDLE_BYTES = 256 << 20
 MAX_JSON_BYTES = 2 << 20
 COMMIT = re.compile(r"[0-9a-f]{40}")
-T = TypeVar("T")
 
 
 def stage_routes(store: Store) -> list[Route]:
@@ -110,7 +109,7 @@ def _chunks(file: IO[bytes]) -> Iterator[bytes]:
             yield chunk
 
 
-async def _json(request: Request, kind: type[T]) -> T:
+async def _json[T](request: Request, kind: type[T]) -> T:
     try:
         return msgspec.json.decode(await limited_body(request, MAX_JSON_BYTES), type=kind)
     except (msgspec.DecodeError, RecursionError) as problem:

@@ -7,6 +7,7 @@ from base64 import b64encode
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import partial
+from itertools import batched
 from pathlib import Path
 from typing import IO
 
@@ -43,11 +44,9 @@ def download(remote: Remote, sizes: Mapping[str, int]) -> Iterator[tuple[str, IO
         return
     credential = _credential(remote)
     site = httpx.URL(remote.url)
-    wanted = list(sizes.items())
     try:
         with httpx.Client(timeout=60) as client:
-            for start in range(0, len(wanted), BATCH):
-                batch = dict(wanted[start : start + BATCH])
+            for batch in map(dict, batched(sizes.items(), BATCH, strict=False)):
                 actions = _actions(client, remote.url, credential, batch)
                 for oid, size in batch.items():
                     if oid not in actions:
@@ -60,7 +59,7 @@ def download(remote: Remote, sizes: Mapping[str, int]) -> Iterator[tuple[str, IO
                         _check_status(response)
                         with _verified(oid, size, response.iter_bytes()) as file:
                             yield oid, file
-    except (httpx.InvalidURL, httpx.UnsupportedProtocol, msgspec.DecodeError):
+    except httpx.InvalidURL, httpx.UnsupportedProtocol, msgspec.DecodeError:
         raise SourceError("The LFS server's answer cannot be read.") from None
     except httpx.HTTPError as problem:
         raise Unavailable(f"The LFS server at {site.host} failed: {type(problem).__name__}") from None

@@ -59,11 +59,11 @@ def _ask(client: httpx.Client, model: Model, number: int) -> Outcome:
         if reply.is_success:
             wire.answer(reply.content)
             return Outcome("pass", who)
-    except (httpx.LocalProtocolError, UnicodeEncodeError):
+    except httpx.LocalProtocolError, UnicodeEncodeError:
         return Outcome("fail", f"{who}: the key cannot go in a header.", f"Check {provider.key_setting}.")
     except (httpx.HTTPError, httpx.InvalidURL) as problem:
         return Outcome("error", f"{who}: no answer ({type(problem).__name__}).", address)
-    except (msgspec.MsgspecError, UnicodeError):
+    except msgspec.MsgspecError, UnicodeError:
         return Outcome("fail", f"{who}: the answer is not a model's.", address)
     failure = classify(reply.status_code, reply.headers, provider.scrub(reply.content), time.time())
     mends = {

@@ -29,7 +29,7 @@ def version_of(program: str | Path, option: str = "--version") -> Version | None
             capture_output=True,
             timeout=60,
         )
-    except (OSError, subprocess.TimeoutExpired):
+    except OSError, subprocess.TimeoutExpired:
         return None
     return None if done.returncode else version_in(done.stdout.decode(errors="replace"))
 

@@ -134,7 +134,7 @@ def _webhooks(repository: Repository, mend: str) -> list[Webhook]:
     repository.admin.default_branch(repository.name)  # GitHub's 404 could also mean a wrong name
     try:
         hooks = repository.admin.webhooks(repository.name)
-    except (Refused, NotFound):
+    except Refused, NotFound:
         raise CannotCheck("This token may not manage the repository's webhooks.", mend) from None
     return [hook for hook in hooks if urlsplit(hook.url).path.endswith(_path(repository))]
 

@@ -219,6 +219,6 @@ class Effect(Struct, frozen=True):
         return f"{self.action} {self.subject}"
 
     @classmethod
-    def parse(cls, text: str) -> "Effect":
+    def parse(cls, text: str) -> Effect:
         action, _, subject = text.partition(" ")
         return cls(Action(action), subject)

@@ -27,7 +27,7 @@ class RunKey(Struct, frozen=True):
         repo, _, number = rest.rpartition("#")
         return cls(forge, repo, int(number))
 
-    def at(self, number: int) -> "RunKey":
+    def at(self, number: int) -> RunKey:
         return RunKey(self.forge, self.repo, number)
 
 

@@ -84,5 +84,5 @@ class Cluster:
 def _message(refusal: Any) -> str:
     try:
         return str(json.loads(refusal.body)["message"])
-    except (TypeError, ValueError, KeyError):
+    except TypeError, ValueError, KeyError:
         return str(refusal.reason)

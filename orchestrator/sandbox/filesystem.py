@@ -7,8 +7,8 @@ from pathlib import Path
 
 import msgspec
 
-from containers.memory_files import memory_file
 from containers.environment import BASE_PYTHON, HOME, PYTHON_NAME
+from containers.memory_files import memory_file
 from containers.protocol import GATEWAY_SOCKET, SOURCE_OBJECTS
 from orchestrator.sandbox.base import USER_ID
 from orchestrator.sandbox.supervisor import STAGING

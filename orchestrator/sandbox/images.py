@@ -41,6 +41,6 @@ def _allowed(settings: RuntimeSettings, image: str) -> str:
     parts = image.split("/")
     for entry in settings.allowed_images.replace(",", " ").split():
         patterns = entry.split("/")
-        if len(patterns) == len(parts) and all(map(fnmatchcase, parts, patterns)):
+        if len(patterns) == len(parts) and all(map(fnmatchcase, parts, patterns, strict=True)):
             return image
     raise SandboxError(f"The image {image} is not listed in HYDRA_ALLOWED_IMAGES.", Cause.SETUP)

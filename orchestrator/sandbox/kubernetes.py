@@ -8,7 +8,6 @@ from collections.abc import Callable
 from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
-from typing import TypeVar
 
 from containers.source import PARTS
 from orchestrator.git.command import GitError, git
@@ -22,7 +21,6 @@ from orchestrator.store.blobs import Blobs, source_name
 OWNER, SANDBOX = "hydra/owner", "hydra/sandbox"
 CREATE_TRIES = 5
 PATIENCE_SECONDS = 60
-T = TypeVar("T")
 
 
 class Kubernetes:
@@ -122,7 +120,7 @@ class Kubernetes:
         return f"hydra-{check_name(name)[:38]}-{digest(self._owner + name)}"
 
 
-def _wait(outcome: Callable[[], T], seconds: float) -> T:
+def _wait[T](outcome: Callable[[], T], seconds: float) -> T:
     deadline = time.monotonic() + seconds
     while not (value := outcome()) and time.monotonic() < deadline:
         time.sleep(0.2)

@@ -4,16 +4,14 @@ from orchestrator.sandbox.base import Sandbox
 from orchestrator.sandbox.bubblewrap import Bubblewrap
 from orchestrator.settings import Settings
 from orchestrator.store.store import open_blobs
+lazy from orchestrator.sandbox.docker import Docker
+lazy from orchestrator.sandbox.kubernetes import Kubernetes
 
 
 def open_sandbox(settings: Settings) -> Sandbox:
     if settings.sandbox == "docker":
-        from orchestrator.sandbox.docker import Docker
-
         return Docker(settings)
     if settings.sandbox == "kubernetes":
-        from orchestrator.sandbox.kubernetes import Kubernetes
-
         return Kubernetes(settings, open_blobs(settings))
     return open_bubblewrap(settings)
 

@@ -1,13 +1,10 @@
 """How values are written to Redis. Each record carries the version of its format."""
 
-from typing import Generic, TypeVar
-
 import msgspec
 
 from orchestrator.errors import HydraError
 
 FORMAT = 1
-T = TypeVar("T")
 
 
 class _Envelope(msgspec.Struct):
@@ -15,7 +12,7 @@ class _Envelope(msgspec.Struct):
     value: msgspec.Raw
 
 
-class Codec(Generic[T]):
+class Codec[T]:
     def __init__(self, kind: type[T]) -> None:
         self._decoder = msgspec.json.Decoder(kind)
 

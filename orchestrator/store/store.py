@@ -12,13 +12,12 @@ from orchestrator.store.forge_notes import ForgeNotes
 from orchestrator.store.leases import Leases
 from orchestrator.store.outbox import Outbox
 from orchestrator.store.runs import Runs
+lazy from orchestrator.store.bucket import Bucket  # slow to import
 
 
 def open_blobs(settings: Settings) -> Blobs:
     if not settings.s3_bucket:
         return Blobs(settings.home / "blobs")
-    from orchestrator.store.bucket import Bucket  # slow to import
-
     return Bucket(settings)
 
 

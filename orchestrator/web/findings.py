@@ -70,7 +70,7 @@ class Excerpts:
         try:
             entry = mirror.entry(commit, path)
             content = mirror.contents([entry.sha])[0] if entry and 0 < entry.size <= MAX_FILE_BYTES else b""
-        except (GitError, OSError):  # the mirror may be gone, and a model may name any path
+        except GitError, OSError:  # the mirror may be gone, and a model may name any path
             return []
         lines = content.decode(errors="replace").removesuffix("\n").split("\n")
         if not content or b"\0" in content or line > len(lines):

@@ -197,7 +197,7 @@ class Pages:
         name = request.path_params["artifact"]
         try:
             file = self._store.blobs.open(artifact_name(self._attempt(request).name, name))
-        except (FileNotFoundError, IsADirectoryError):
+        except FileNotFoundError, IsADirectoryError:
             raise NoSuchRun("This file is not kept, or no longer.") from None
         # The repository's code made it. A browser gets to read it as a PNG, or not at all.
         headers = {"Content-Security-Policy": "sandbox", "Cache-Control": "private, max-age=3600"}

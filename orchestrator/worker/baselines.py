@@ -40,5 +40,5 @@ def load_baseline(blobs: Blobs, key: RunKey, work: Work) -> Baseline | None:
     try:
         with blobs.open(_name(key, work)) as file:
             return msgspec.json.decode(file.read(), type=Baseline)
-    except (FileNotFoundError, msgspec.DecodeError):
+    except FileNotFoundError, msgspec.DecodeError:
         return None

@@ -48,7 +48,7 @@ class Context:
             assert run is not None
             yield run
 
-    def advance(self, subject: str, step: Callable[["Context", Run], Fact], *phases: Phase) -> None:
+    def advance(self, subject: str, step: Callable[[Context, Run], Fact], *phases: Phase) -> None:
         """If the run is still in one of these phases, takes the step and records its fact, or its stop."""
         with self.branch_of(RunKey.parse(subject)) as run:
             if run.phase not in phases:

@@ -109,7 +109,7 @@ class Watch:
             return "error", f"No answer in {LOOK_SECONDS} seconds."
         except Broken as error:
             return "error", f"The provider gave no whole answer ({error})."
-        except (msgspec.MsgspecError, UnicodeError):
+        except msgspec.MsgspecError, UnicodeError:
             return "unreadable", ""
 
     async def _ask(

@@ -130,7 +130,7 @@ class Call:
             content = provider.scrub(await reply.aread(), answer=reply.is_success)
         except NOT_SENT:
             raise
-        except (httpx.LocalProtocolError, httpx.UnsupportedProtocol):
+        except httpx.LocalProtocolError, httpx.UnsupportedProtocol:
             raise _malformed(provider) from None
         except asyncio.CancelledError:
             self._meter = meter  # it may be billed all the same
@@ -170,7 +170,7 @@ class Call:
             # Not through the client's own builder, which would add its cookies.
             url, timeout = wire.address(provider.url, self.path), {"timeout": TIMEOUT.as_dict()}
             return httpx.Request("POST", url, headers=headers, content=content, extensions=timeout), meter
-        except (httpx.InvalidURL, ValueError):
+        except httpx.InvalidURL, ValueError:
             raise _malformed(provider) from None
 
     async def _events(self, reply: httpx.Response, provider: Provider) -> AsyncIterator[bytes]:

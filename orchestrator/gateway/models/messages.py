@@ -28,7 +28,7 @@ class _Event(Struct):
 
     type: str = ""
     usage: _Counts | None = None
-    message: "_Event | None" = None
+    message: _Event | None = None
     delta: msgspec.Raw = msgspec.Raw(b"")
 
 

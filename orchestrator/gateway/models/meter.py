@@ -34,7 +34,7 @@ class Meter:
             self._output_bytes += reading.output_bytes
             self._output_counted |= reading.output_counted
             self.ended |= reading.ended
-            self._tokens = Tokens(*map(max, self._tokens, reading.tokens))
+            self._tokens = Tokens(*map(max, self._tokens, reading.tokens, strict=True))
 
     def usage(self) -> Usage:
         tokens = self._tokens

@@ -20,7 +20,7 @@ def read_address(text: str) -> URL | None:
             return None
         url = URL(text)
         plain = url.scheme in ("http", "https") and url.host and not url.userinfo
-    except (ValueError, InvalidURL):
+    except ValueError, InvalidURL:
         return None
     return url.copy_with(fragment=None) if plain else None
 

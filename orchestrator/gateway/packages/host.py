@@ -58,7 +58,7 @@ def _output(*command: str, fresh: bool = False) -> str:
                 command, cwd=folder, env=plain, text=True, timeout=60,
                 stdin=subprocess.DEVNULL, stderr=subprocess.DEVNULL,
             )  # fmt: skip
-        except (OSError, subprocess.SubprocessError):
+        except OSError, subprocess.SubprocessError:
             raise Unavailable(502, f"`{' '.join(command)}` fails on Hydra's host.") from None
 
 

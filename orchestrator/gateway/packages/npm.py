@@ -113,7 +113,7 @@ class NpmRegistry:
     async def _advisories(self, ask: Ask, registries: tuple[Registry, ...]) -> Response:
         try:
             query = msgspec.json.encode(msgspec.json.decode(await query_body(ask), type=Query))
-        except (msgspec.DecodeError, UnicodeError):
+        except msgspec.DecodeError, UnicodeError:
             raise malformed() from None
         registry = ([each for each in registries if not each.scope] or registries)[-1]
         return Response(await self._upstream.query(registry, ADVISORIES, query, JSON), media_type=JSON)

@@ -159,7 +159,7 @@ class _Page(HTMLParser):
         given = {name: value or "" for name, value in attrs}
         try:
             url, digest = urldefrag(urljoin(self.base, given["href"]))
-        except (KeyError, ValueError):
+        except KeyError, ValueError:
             return
         filename = unquote(urlsplit(url).path.rpartition("/")[2])
         if tag == "base":

@@ -21,7 +21,7 @@ async def query_body(ask: Ask) -> bytes:
         body = await limited_body(ask.request, MAX_QUERY_BYTES)
         if ask.request.headers.get("content-encoding") == "gzip":
             body = zlib.decompressobj(16 + zlib.MAX_WBITS).decompress(body, MAX_QUERY_BYTES + 1)
-    except (HTTPException, zlib.error):
+    except HTTPException, zlib.error:
         raise malformed() from None
     if len(body) > MAX_QUERY_BYTES:
         raise malformed()

@@ -67,7 +67,7 @@ def credentials(source: Source) -> str:
     if source.token_file:
         try:
             token = Path(source.token_file).expanduser().read_text(encoding="utf-8-sig").strip()
-        except (OSError, UnicodeError):
+        except OSError, UnicodeError:
             token = ""
         if not token:
             raise Unavailable(403, "Its `token_file` in `packages` is empty or cannot be read.")

@@ -96,7 +96,7 @@ class Status(Record):
 
 @dataclass(eq=False)
 class Pull:
-    source: "Repository | None"
+    source: Repository | None
     source_owner: str
     branch: str
     base: str
@@ -137,7 +137,7 @@ class Repository(Record):
     name: str
     folder: Path
     roles: dict[str, str]
-    parent: "Repository | None" = None
+    parent: Repository | None = None
     default_branch: str = "main"
     merge_methods: tuple[str, ...] = ("merge", "squash", "rebase")
     push_refusal: str = ""
