@@ -1,7 +1,6 @@
 """`hydra demo` against the programs that it runs, started one after another with no Hydra and no sandbox."""
 
 import json
-import os
 import shutil
 import subprocess
 import sys
@@ -13,6 +12,7 @@ from pathlib import Path
 
 from benchmarks.speed.measuring import listens, running, show, until
 from benchmarks.tokens import CLAUDE
+from containers.environment import BASE_PYTHON, SYSTEM_PATH
 from gates.rules.semgrep.leads import OWN_RULES
 from orchestrator.demo import script
 from orchestrator.demo.browsing import browser
@@ -108,4 +108,5 @@ def _serving(app):
 
 
 def _plain(app):
-    return {"PATH": os.defpath, "HOME": str(app.parent)}
+    """With the Python that a stage gets."""
+    return {"PATH": f"{BASE_PYTHON.parent}:{SYSTEM_PATH}", "HOME": str(app.parent)}

@@ -74,7 +74,10 @@ def _needs(repository: Repository) -> list[tuple[str, str, Dialect]]:
 
 def _check_program(name: str, wanted: str, dialect: Dialect) -> Outcome:
     version: Version | None = sys.version_info[:3]
-    mend = f"A stage's Python is Hydra's own. Install Hydra on one that fits, {ELSEWHERE}."
+    mend = (
+        "A stage's Python is Hydra's own. Have `setup` make an environment on one that fits "
+        "(docs/sandbox.md), and then use `--skip toolchain`."
+    )
     if name != "python":
         names = BROWSERS if name == "chromium" else (name,)
         path = next(filter(None, (shutil.which(each, path=SYSTEM_PATH) for each in names)), None)

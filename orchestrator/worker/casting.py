@@ -63,7 +63,7 @@ def cast(context: Context, run: Run, stage: Stage) -> Casting:
         models=models,
         turns=settings.stage_turns or persona.turns,
         options=AgentOptions(
-            engine=ENGINES[_format(settings, models.model)],
+            engine=_engine(settings, models),
             explore_model=split_model(models.explore, providers)[1],
             strict_delegation=settings.strict_delegation,
             heads=bool(heads),
@@ -73,7 +73,7 @@ def cast(context: Context, run: Run, stage: Stage) -> Casting:
 
 
 def engine_for(settings: Settings, stage: Stage) -> EngineName | None:
-    return ENGINES[_format(settings, models_for(settings, stage).model)] if stage in PERSONAS else None
+    return _engine(settings, models_for(settings, stage)) if stage in PERSONAS else None
 
 
 def models_for(settings: Settings, stage: Stage) -> Models:
@@ -94,6 +94,10 @@ def models_for(settings: Settings, stage: Stage) -> Models:
         fallback=first_alike((fallback or "").split(",")),
         explore=first_alike(settings.explore_model.split(",")),
     )
+
+
+def _engine(settings: Settings, models: Models) -> EngineName:
+    return ENGINES[_format(settings, models.model)]
 
 
 def _provider(settings: Settings, model: str) -> str:

@@ -30,7 +30,8 @@ def spare_for_first_stage(context: Context, key: RunKey) -> None:
 
 def spare_for_next_stage(context: Context, run: Run) -> None:
     if stage := likely_next_stage(run):
-        time.sleep(HEAD_START_SECONDS)
+        if len(run.attempts) == run.cycle + 1:  # the forge is busy with the label then
+            time.sleep(HEAD_START_SECONDS)
         only_replays = stage is Stage.BROWSER and run.browsed
         engine = None if only_replays else engine_for(context.settings, stage)
         _start(context, run.key, modules_for(stage, engine, setup=bool(run.placed.config.setup)))

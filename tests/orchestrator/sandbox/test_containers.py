@@ -16,6 +16,10 @@ pytestmark = only("docker", "kubernetes")
 def test_the_stage_image_has_python_node_and_php(bench):
     script = """python -c 'print(1)'; node -p 1+1; php -r 'echo 3, "\\n";'; which npm composer cc | wc -l"""
     assert bench.output(script).split() == ["1", "2", "3", "3"]
+    assert bench.output("python -V | cut -d. -f1,2; node -v | cut -d. -f1").splitlines() == [
+        "Python 3.15",
+        "v26",
+    ]
 
 
 def test_the_browser_image_shows_a_page(bench):

@@ -155,7 +155,8 @@ class Hub:
         token = request.headers.get("authorization", "").partition(" ")[2]
         if as_app:
             with suppress(jwt.PyJWTError):
-                claims = jwt.decode(token, self.app_key.public_key(), ["RS256"], issuer=str(APP_ID))
+                key = jwt.Key.load(self.app_key.public_key(), "RS256")
+                claims = jwt.decode(token, key, ["RS256"], issuer=str(APP_ID))
                 if claims["exp"] - claims["iat"] <= 660:
                     return Caller(APP_LOGIN)
         elif token in self.tokens:
