@@ -36,8 +36,12 @@ def new_authority() -> Authority:
 def server_context(authority: Authority, host: str) -> ssl.SSLContext:
     names: list[x509.GeneralName]
     try:
-        # Through a proxy, npm checks a numeric host's certificate against `localhost`.
-        names = [x509.IPAddress(ip_address(host)), x509.DNSName("localhost")]
+        # Through a proxy, npm checks a numeric host's certificate against the proxy's address, or, before
+        # Node.js 26, against `localhost`.
+        names = [
+            *(x509.IPAddress(ip_address(each)) for each in (host, "127.0.0.1")),
+            x509.DNSName("localhost"),
+        ]
     except ValueError:
         names = [x509.DNSName(host)]
     key, signer = ec.generate_private_key(ec.SECP256R1()), load_pem_private_key(authority.key, None)

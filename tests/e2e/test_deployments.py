@@ -214,4 +214,7 @@ def test_from_k8s_with_two_workers(runtime, gitea, model, tmp_path):
 
         deployment.kubectl("delete", "pod", "redis-0")
         deployment.kubectl("rollout", "status", "statefulset/redis", f"--timeout={PATIENCE}s")
+        # The Service leads to the new pod a little after that is ready.
+        knock = ("sh", "-c", "redis-cli -h redis ping 2>&1 || true")
+        eventually(lambda: "NOAUTH" in deployment.kubectl("exec", one, "--", *knock), pause=1)
         assert "Done." in deployment.kubectl("exec", one, "--", "hydra", "status", f"{repo.name}#1")
