@@ -62,7 +62,7 @@ def _node_headers() -> dict[str, str]:
     """To build a native addon, node-gyp would download them from a site that is no registry."""
     node = shutil.which("node", path=SYSTEM_PATH)
     if node and ((prefix := Path(node).resolve().parents[1]) / "include/node/node.h").exists():
-        return {"npm_package_config_node_gyp_nodedir": str(prefix)}
+        return {"npm_package_config_node_gyp_nodedir": str(prefix)}  # read since node-gyp 11.4
     return {}
 
 

@@ -20,6 +20,8 @@ _PLACE = re.compile(
     rf"|{WORKSPACE}(?:/(?!\.git/)[^/]+)*?/(?:{'|'.join(map(re.escape, DEPENDENCY_FOLDERS))}))(?:/|\Z)"
 )
 _LINKABLE = (f"{HOME}/", f"{WORKSPACE}/", "/usr/")
+_INTERPRETER = re.compile(r".*/bin/python[\d.]*")
+"""An environment's link to Python, which need not be under /usr."""
 _LONG = (tarfile.GNUTYPE_LONGNAME, tarfile.GNUTYPE_LONGLINK)
 
 
@@ -31,7 +33,8 @@ def link_stays_inside(path: str, target: str) -> bool:
     """`path` is absolute. A `..` after a name is refused, since that name may be a link too."""
     climbs_late = ".." in re.sub(r"\A(\.\.?(/|\Z))*", "", target).split("/")
     end = posixpath.normpath(posixpath.join(posixpath.dirname(path), target))
-    return not climbs_late and f"{end}/".startswith(_LINKABLE)
+    to_python = all(map(_INTERPRETER.fullmatch, (path, end)))
+    return not climbs_late and (to_python or f"{end}/".startswith(_LINKABLE))
 
 
 def check_archive(file: IO[bytes]) -> None:

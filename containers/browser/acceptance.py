@@ -17,7 +17,7 @@ from containers.browser.suite import run_suite
 from containers.context import StageContext
 from containers.protocol import Result
 from containers.scenarios import Outcome, ScenarioResult
-lazy from containers.browser.tester import run_tester
+lazy from containers.browser.tester import run_tester  # a replay need not pay for it
 
 MOST_VIOLATIONS = 20
 ALSO_ON_BASE = "Its recording is green on the base too, so it does not show what this change adds."
@@ -101,7 +101,6 @@ class Acceptance:
         return trials
 
     async def _work_out(self, trials: Sequence[Trial], scratch: Path) -> None:
-        # A replay need not pay for these imports.
         try:
             self.tester = await run_tester(self._context, trials, self._replayer, self._full, scratch)
         finally:

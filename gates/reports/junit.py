@@ -15,7 +15,7 @@ def read(data: bytes) -> Report:
     findings = []
     ran = unloaded = 0
     for case in root.iter("testcase"):
-        problems = _problems(case)
+        problems = [] if _is_todo(case) else _problems(case)
         if problems:
             findings.append(_finding(case, problems[0]))
             unloaded += problems[0].get("message") == "collection failure" or _is_file(case)
@@ -35,12 +35,21 @@ def _problems(element: Element) -> list[Element]:
     return [child for child in element if child.tag in ("failure", "error")]
 
 
+def _is_todo(case: Element) -> bool:
+    """Node reports the failure of such a test, and still passes."""
+    return case.find("skipped[@type='todo']") is not None
+
+
 def _skipped(case: Element) -> bool:
     return case.find("skipped") is not None or case.get("status") in ("notrun", "disabled", "skipped")
 
 
 def _admits_trouble(suite: Element) -> bool:
-    return bool(_problems(suite) or whole_number(suite.get("failures")) or whole_number(suite.get("errors")))
+    failures = whole_number(suite.get("failures"))
+    excused = (_is_todo(case) and bool(_problems(case)) for case in suite.iter("testcase"))
+    return bool(
+        _problems(suite) or (failures and failures > sum(excused)) or whole_number(suite.get("errors"))
+    )
 
 
 def _finding(case: Element, problem: Element) -> Finding:

@@ -5,6 +5,7 @@ import re
 import tomllib
 from collections import Counter
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any
 
 from gates.rules.manifests import parse_object, without_xml_comments
@@ -81,7 +82,8 @@ def _is_stricter(old: str, new: str) -> bool:
 def _settings(name: str, text: str) -> Iterator[str]:
     """One line for each setting. Of a file that serves other ends too, only what concerns checks."""
     if name in _SHARED_FILES:
-        yield from (line for line in _flatten("", _document(name, text)) if _CHECK_KEY.match(line))
+        with suppress(RecursionError):  # what is nested that deeply is lost, as if it could not be read
+            yield from [line for line in _flatten("", _document(name, text)) if _CHECK_KEY.match(line)]
     else:
         lines = map(_tidy, without_xml_comments(text).split("\n"))
         yield from (line for line in lines if re.search(r"[\w*]", line) and not _COMMENT_LINE.match(line))

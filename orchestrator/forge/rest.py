@@ -10,6 +10,7 @@ from urllib.parse import quote
 
 import msgspec
 
+from orchestrator.errors import kind_of
 from orchestrator.forge import wire
 from orchestrator.forge.base import (
     Access,
@@ -129,8 +130,7 @@ def _timestamp(http_date: str) -> float | None:
 
 
 def no_answer(request: str, error: Exception) -> Unavailable:
-    """Names only the kind of error: its text can quote a header."""
-    return Unavailable(f"{request}: no answer from the forge ({type(error).__name__})")
+    return Unavailable(f"{request}: no answer from the forge ({kind_of(error)})")
 
 
 def segment(text: object) -> str:

@@ -101,7 +101,7 @@ class Filesystem:
         # A stage could rename a writable folder above it, and put its own modules in the runner's way.
         shield = ["--tmpfs", str(Path(*prefix.parts[:3]))] if prefix.is_relative_to("/tmp") else []
         self.arguments += shield
-        for path in (BASE_PYTHON, prefix / "lib", prefix / "lib64", prefix / "include"):
+        for path in (BASE_PYTHON, *(prefix / part for part in ("lib", "lib64", "include", "share/zoneinfo"))):
             if path.exists():
                 self._share(path, str(path))
         if shield:

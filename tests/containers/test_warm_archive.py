@@ -30,6 +30,15 @@ def link(name, target):
 SOUND = archive(entry(f"{TOP}/{'n' * 200}"), link("a", "../packages/a"), link("python", "/usr/bin/python3"))
 
 
+def test_an_environment_may_link_to_a_python_outside_usr():
+    python = link("bin/python", "/opt/python/3.15/bin/python3.15")
+    check_archive(io.BytesIO(archive(entry(f"{TOP}/bin", tarfile.DIRTYPE), python)))
+    with pytest.raises(BadArchive, match="leads outside"):
+        check_archive(
+            io.BytesIO(archive(entry(f"{TOP}/bin", tarfile.DIRTYPE), link("bin/python", "/run/hydra")))
+        )
+
+
 def test_what_tar_makes_of_an_install_is_accepted(tmp_path):
     folder = tmp_path / TOP / ("long name é " * 15)
     folder.mkdir(parents=True)
@@ -49,6 +58,7 @@ def test_what_tar_makes_of_an_install_is_accepted(tmp_path):
         pytest.param(archive(entry("workspace/.git/vendor", tarfile.DIRTYPE)), "outside", id="git"),
         pytest.param(archive(entry("tmp/home/.gitconfig")), "outside", id="settings"),
         pytest.param(archive(link("a", "/run/hydra")), "leads outside", id="absolute link"),
+        pytest.param(archive(link("a", "/opt/bin/python3")), "leads outside", id="not an environment's link"),
         pytest.param(archive(link("a", "../../etc")), "leads outside", id="climbing link"),
         pytest.param(archive(link("a", ".."), link("b", "a/../etc")), "leads outside", id="chained links"),
         pytest.param(

@@ -13,6 +13,7 @@ from msgspec.structs import replace
 from starlette.responses import Response, StreamingResponse
 
 from containers.protocol import Cause
+from orchestrator.errors import kind_of
 from orchestrator.gateway.models.failures import Failure, Kind, classify
 from orchestrator.gateway.models.ledger import Grant, Ledger
 from orchestrator.gateway.models.limits import Stop
@@ -95,7 +96,7 @@ class Call:
                 outcome = await self._ask(key, model)
                 reached = time.monotonic() + backoff
             except NOT_SENT as error:
-                unreachable = f"{provider.url_setting} cannot be reached ({type(error).__name__})"
+                unreachable = f"{provider.url_setting} cannot be reached ({kind_of(error)})"
                 outcome = Failure(Kind.BRIEF, unreachable)
                 deadline = min(deadline, reached + provider.patience_seconds * UNREACHABLE_SHARE)
             if isinstance(outcome, Response) or outcome.kind is Kind.QUOTA:

@@ -13,6 +13,7 @@ from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
 from starlette.types import Receive, Scope, Send
 
+from orchestrator.errors import kind_of
 from orchestrator.gateway.packages.addresses import printable, read_address
 from orchestrator.gateway.packages.catalogue import Ask, Caller, Catalogue
 from orchestrator.gateway.packages.downloads import Downloads
@@ -77,7 +78,7 @@ class _Fetch:
         try:
             return await self.downloads.answer(ask)
         except httpx.TransportError as error:
-            problem = f"The gateway cannot reach it ({type(error).__name__})."
+            problem = f"The gateway cannot reach it ({kind_of(error)})."
             advice = "Check `packages.proxy`, `packages.mirrors` and `packages.ca_file`."
             raise Unavailable(502, f"{problem} {advice}") from None
         except (httpx.HTTPError, httpx.InvalidURL, msgspec.MsgspecError, UnicodeError) as error:

@@ -1,4 +1,5 @@
 import json
+import subprocess
 from contextlib import suppress
 from pathlib import Path
 from typing import get_args
@@ -98,3 +99,13 @@ def test_a_damaged_report_is_read_or_refused(text, position, junk):
     for format in READERS:
         with suppress(ReportError):
             assert read_report(data[:position] + junk + data[position + 1 :], format, ROOT).summary
+
+
+@pytest.mark.parametrize(("options", "red"), [("{todo: true}", 0), ("{}", 1)])
+def test_only_nodes_todo_tests_may_fail(tmp_path, options, red):
+    inner = f't.it("ok", () => {{}}); t.it("later", {options}, () => {{ throw Error() }})'
+    (tmp_path / "a.test.js").write_text(
+        f'const t = require("node:test"); t.describe("a", () => {{ t.describe("b", () => {{ {inner} }}) }})'
+    )
+    done = subprocess.run(["node", "--test", "--test-reporter=junit"], cwd=tmp_path, capture_output=True)
+    assert (done.returncode, len(read_report(done.stdout, "junit", ROOT).findings)) == (red, red)

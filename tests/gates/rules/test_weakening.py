@@ -70,5 +70,14 @@ def test_a_test_may_move_but_not_out_of_the_runners_sight(repo):
     assert repo.places("weakened-checks") == [("tests/a.py", 0)]
 
 
+def test_a_manifest_that_is_nested_too_deeply_has_lost_its_settings(repo):
+    start = '{"scripts": {"test": "jest"}'
+    after = f'{start}, "deep": {"[" * 2000}{"]" * 2000}}}'
+    result = (
+        repo.start({"package.json": start + "}"}).write({"package.json": after}).result("weakened-checks")
+    )
+    assert (result.status, [finding.weakens for finding in result.findings]) == ("pass", [True])
+
+
 def test_without_a_base_it_is_skipped(repo):
     assert repo.result("weakened-checks").status == "skipped"

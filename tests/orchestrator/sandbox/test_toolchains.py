@@ -19,6 +19,14 @@ node -p 'require("./build/Release/answer.node")'
 """
 
 
+@only("bubblewrap", "docker")
+def test_python_knows_the_time_zones(bench):
+    assert (
+        bench.output("""python -c 'import zoneinfo; print(zoneinfo.ZoneInfo("Asia/Tokyo"))'""")
+        == "Asia/Tokyo"
+    )
+
+
 @pytest.mark.slow
 @only("bubblewrap", "docker")
 def test_npm_builds_a_native_addon(bench):
