@@ -2,14 +2,14 @@
 
 import re
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
 from pathlib import Path
+
+from msgspec import Struct
 
 from containers.protocol import ARTIFACTS, Job
 
 
-@dataclass(frozen=True)
-class Document:
+class Document(Struct, frozen=True):
     path: str
     text: str
 
@@ -19,8 +19,7 @@ class Document:
         return heading[1].strip() if heading else ""
 
 
-@dataclass(frozen=True)
-class StageContext:
+class StageContext(Struct, frozen=True):
     job: Job
     workspace: Path
     """A checkout of `job.commit` on `job.branch`, with `setup` already run."""

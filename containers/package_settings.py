@@ -3,15 +3,12 @@
 The tools keep their own registries and addresses, so lock files are read and written as anywhere else.
 """
 
-import shutil
 import socket
 import threading
 from pathlib import Path
 from socketserver import BaseRequestHandler, ThreadingTCPServer
 from typing import Any
-from urllib.parse import quote
 
-from containers.environment import SYSTEM_PATH
 from containers.protocol import Authority
 lazy from containers.package_proxy import Relay  # a stage that downloads nothing does not pay for it
 
@@ -38,7 +35,7 @@ def configure(home: Path, url: str, token: str, authority: Authority) -> dict[st
     server = _Proxy(url, authority)
     threading.Thread(target=server.serve_forever, args=(3600,), daemon=True).start()
     # With the token, so that a service which shares the loopback cannot download.
-    proxy = f"http://hydra:{quote(token, safe='')}@127.0.0.1:{server.server_address[1]}"
+    proxy = f"http://hydra:{token}@127.0.0.1:{server.server_address[1]}"
     return dict.fromkeys(TRUST, str(trusted)) | {
         "HTTPS_PROXY": proxy,
         "https_proxy": proxy,
@@ -60,8 +57,8 @@ def configure(home: Path, url: str, token: str, authority: Authority) -> dict[st
 
 def _node_headers() -> dict[str, str]:
     """To build a native addon, node-gyp would download them from a site that is no registry."""
-    node = shutil.which("node", path=SYSTEM_PATH)
-    if node and ((prefix := Path(node).resolve().parents[1]) / "include/node/node.h").exists():
+    node = next(filter(Path.exists, map(Path, ("/usr/local/bin/node", "/usr/bin/node"))), None)
+    if node and ((prefix := node.resolve().parents[1]) / "include/node/node.h").exists():
         return {"npm_package_config_node_gyp_nodedir": str(prefix)}  # read since node-gyp 11.4
     return {}
 

@@ -1,5 +1,7 @@
 """A sandbox's first process. It claims the job, watches the stage, and hands back commits and the result."""
 
+# ruff: noqa: E402
+
 import contextlib
 import ctypes
 import os
@@ -14,7 +16,11 @@ from pathlib import Path
 from typing import BinaryIO, NoReturn
 lazy import traceback
 
+# msgspec prefers this for the sake of older Pythons, and it would add a seventh to every stage's start.
+sys.modules["typing_extensions"] = None  # type: ignore[assignment]
 import msgspec
+
+del sys.modules["typing_extensions"]
 
 from containers import limits, stage_process
 from containers.artifacts import upload_artifacts

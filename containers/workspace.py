@@ -2,10 +2,11 @@
 
 import os
 import subprocess
-from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 from typing import BinaryIO
+
+from msgspec import Struct
 
 from containers.environment import GIT_SETTINGS, SYSTEM_PATH
 from containers.protocol import AUTHOR_EMAIL, AUTHOR_NAME, WORKSPACE, Job
@@ -30,8 +31,7 @@ class GitError(Exception):
     pass
 
 
-@dataclass(frozen=True)
-class Workspace:
+class Workspace(Struct, frozen=True):
     path: Path
 
     def create(self, job: Job, objects: Path, settings: str = "") -> None:

@@ -2,18 +2,20 @@
 
 import os
 import selectors
-import shutil
 import signal
 import subprocess
 import threading
 import time
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
 from pathlib import Path
+lazy import shutil
+
+from msgspec import Struct
 
 from gates.logs import trim_log
 
+BASH = "/bin/bash"
 CANNOT_EXECUTE = 126
 NOT_FOUND = 127
 SIGNAL_BASE = 128
@@ -22,8 +24,7 @@ _PIPE_BYTES = 1 << 20  # the most that a pipe can hold
 _POLL_SECONDS = 0.05
 
 
-@dataclass(frozen=True)
-class Completed:
+class Completed(Struct, frozen=True):
     code: int
     """As a shell reports it: 128 + N for signal N. Never 0 when a limit was hit."""
     log: str
@@ -47,7 +48,7 @@ def run_command(
     Setting `stop` ends it as if its time had run out.
     """
     started = time.monotonic()
-    shell = (shutil.which("bash") or "/bin/bash", "-o", "errexit", "-o", "pipefail")
+    shell = (BASH if Path(BASH).exists() else shutil.which("bash") or BASH, "-o", "errexit", "-o", "pipefail")
     try:
         process = subprocess.Popen(
             [*shell, "-c", "--", command, "bash", *arguments],

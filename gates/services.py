@@ -4,13 +4,13 @@ import os
 import signal
 import socket
 import subprocess
-import tempfile
 import threading
 import time
 from collections import deque
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
+lazy import tempfile
 
 from gates.environment import EnvironmentConfig, Service, SetupError, with_variables
 from gates.process import run_command

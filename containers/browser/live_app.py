@@ -11,7 +11,7 @@ import threading
 import time
 from collections import deque
 from contextlib import suppress
-from dataclasses import replace
+from copy import replace
 from pathlib import Path
 from typing import IO
 from urllib.parse import urlsplit

@@ -199,6 +199,7 @@ class Mirror(Reader):
                 stale.unlink()
             if max(len(refs), len(list(self.objects.glob("pack/*.pack")))) > MAX_FILES:
                 self._tidy()
+            self._repository = None  # the folder, or its packs, may be new
             yield
 
     def _tidy(self) -> None:

@@ -31,6 +31,7 @@ class Reader:
 
     def __init__(self, folder: Path) -> None:
         self._folder = folder
+        self._repository: pygit2.Repository | None = None
 
     def has(self, commit: str) -> bool:
         with suppress(GitError), self._opened() as repository:
@@ -88,9 +89,12 @@ class Reader:
 
     @contextmanager
     def _opened(self) -> Iterator[pygit2.Repository]:
-        """Anew each time, since a fetch or a prune may have changed the folder."""
+        """Once for each reader. libgit2 looks for new packs when it lacks an object."""
         try:
-            yield pygit2.Repository(self._folder, RepositoryOpenFlag.NO_SEARCH | RepositoryOpenFlag.BARE)
+            if self._repository is None:
+                flags = RepositoryOpenFlag.NO_SEARCH | RepositoryOpenFlag.BARE
+                self._repository = pygit2.Repository(self._folder, flags)
+            yield self._repository
         except (pygit2.GitError, KeyError, ValueError) as problem:
             raise GitError(f"git cannot read the repository: {problem}") from None
 

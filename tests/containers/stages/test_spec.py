@@ -1,7 +1,7 @@
 import re
 import shlex
 from contextlib import closing
-from dataclasses import replace
+from copy import replace
 
 import pytest
 
