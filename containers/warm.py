@@ -1,13 +1,10 @@
 """Carries what `setup` installed from one stage to a later one. `setup` still runs there, with little to do.
 
-The stage's process does all of it, through the gateway: the runner calls nothing here. The runner only has to
-find the checkout for its `Keeper` with `containers.workspace.workspace_of(job)`, in place of
-`Workspace(Path(WORKSPACE))`: a layout can put it in a folder below.
+The stage's process does all of it, through the gateway.
 """
 
 import hashlib
 import os
-import platform
 import shutil
 import subprocess
 from collections.abc import Callable, Iterator
@@ -115,7 +112,7 @@ def _entries(folder: Path) -> Iterator[tuple[str, int, int]]:
 
 def _toolchain() -> str:
     """Changes when an image's tag moves, or the host's programs are upgraded."""
-    marks = [platform.machine()]
+    marks = [os.uname().machine]
     for program in (
         str(BASE_PYTHON),
         *filter(None, (shutil.which(name, path=SYSTEM_PATH) for name in TOOLCHAIN)),

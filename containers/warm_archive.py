@@ -3,8 +3,8 @@
 import os
 import posixpath
 import re
-import tarfile
 from typing import IO
+lazy import tarfile  # only the gateway reads an archive
 
 from containers.environment import HOME
 from containers.protocol import WORKSPACE
@@ -22,7 +22,6 @@ _PLACE = re.compile(
 _LINKABLE = (f"{HOME}/", f"{WORKSPACE}/", "/usr/")
 _INTERPRETER = re.compile(r".*/bin/python[\d.]*")
 """An environment's link to Python, which need not be under /usr."""
-_LONG = (tarfile.GNUTYPE_LONGNAME, tarfile.GNUTYPE_LONGLINK)
 
 
 class BadArchive(Exception):
@@ -76,7 +75,7 @@ def _next_entry(file: IO[bytes]) -> tarfile.TarInfo | None:
             entry = tarfile.TarInfo.frombuf(block, "utf-8", "surrogateescape")
         except tarfile.HeaderError:
             raise BadArchive("It is not a whole, uncompressed tar archive.") from None
-        if entry.type not in _LONG:
+        if entry.type not in (tarfile.GNUTYPE_LONGNAME, tarfile.GNUTYPE_LONGLINK):
             entry.name = names.get(tarfile.GNUTYPE_LONGNAME, entry.name)
             entry.linkname = names.get(tarfile.GNUTYPE_LONGLINK, entry.linkname)
             return entry

@@ -32,6 +32,8 @@ def spare_for_next_stage(context: Context, run: Run) -> None:
     if stage := likely_next_stage(run):
         if len(run.attempts) == run.cycle + 1:  # the forge is busy with the label then
             time.sleep(HEAD_START_SECONDS)
+            if not (now := context.store.runs.get(run.key)) or not now.running:
+                return  # it has failed at once, and its spare would take the place of another run's
         only_replays = stage is Stage.BROWSER and run.browsed
         engine = None if only_replays else engine_for(context.settings, stage)
         _start(context, run.key, modules_for(stage, engine, setup=bool(run.placed.config.setup)))
