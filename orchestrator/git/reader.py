@@ -1,6 +1,7 @@
 """Reads a repository's objects in this process. Starting git would cost far more than the reading."""
 
 import posixpath
+import weakref
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
@@ -94,6 +95,8 @@ class Reader:
             if self._repository is None:
                 flags = RepositoryOpenFlag.NO_SEARCH | RepositoryOpenFlag.BARE
                 self._repository = pygit2.Repository(self._folder, flags)
+                # It is part of a cycle, and would keep its packs open until a full collection.
+                weakref.finalize(self, self._repository.free)
             yield self._repository
         except (pygit2.GitError, KeyError, ValueError) as problem:
             raise GitError(f"git cannot read the repository: {problem}") from None

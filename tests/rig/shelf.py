@@ -1,6 +1,6 @@
 """The demo's app before and after its change, and the browser stage on it, without a sandbox."""
 
-from dataclasses import replace
+from copy import replace
 
 import msgspec
 

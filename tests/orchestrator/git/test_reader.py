@@ -2,6 +2,7 @@ import os
 import subprocess
 import sys
 
+import psutil
 import pytest
 
 from gates.openspec.model import ChangeError
@@ -93,3 +94,18 @@ def test_it_loads_on_a_machine_with_no_certificates_and_leaves_the_variables_alo
     )
     missing = {"SSL_CERT_FILE": "/no/file", "SSL_CERT_DIR": "/no/folder"}
     assert subprocess.check_output([sys.executable, "-c", code], env=missing) == b"/no/file /no/folder\n"
+
+
+def test_a_reader_survives_a_repack_and_holds_no_pack_once_it_is_dropped(head, tmp_path):
+    def open_packs():
+        return [file for file in psutil.Process().open_files() if file.path.startswith(str(tmp_path))]
+
+    git(tmp_path, "repack", "-qd")
+    reader = Reader(tmp_path / ".git")
+    assert not reader.has("1" * 40)  # it has listed the pack, and not yet opened it
+    git(tmp_path, "commit", "-qm", "Second", "--allow-empty")
+    git(tmp_path, "repack", "-qad")
+    assert reader.has(git(tmp_path, "rev-parse", "HEAD")) and reader.entry(head, "a/b").size == 4
+    assert open_packs()
+    del reader
+    assert not open_packs()
