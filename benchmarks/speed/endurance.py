@@ -12,14 +12,16 @@ SECONDS_BETWEEN_RUNS = 3
 
 
 def scaling(lab):
-    seconds = {}
-    for count in (100, 1000):
+    seconds = []
+    for count in (100, 1000, 100):  # before and after, since a machine's speed drifts over such a time
         with hydra_without_forge(lab.folder()) as side:
             side.trivial_runs(1)  # a cold start would flatter the ratio
             began = time.perf_counter()
             side.trivial_runs(count)
-            seconds[f"{count} runs"] = [time.perf_counter() - began]
-    show("Runs that are queued at once, seconds", seconds, against=[("1000 runs", "100 runs")])
+            seconds.append(time.perf_counter() - began)
+    before, many, after = seconds
+    sides = {"100 runs": [before, after], "1000 runs": [many, many]}
+    show("Runs that are queued at once, seconds", sides, against=[("1000 runs", "100 runs")])
 
 
 def soak(lab):
