@@ -33,6 +33,12 @@ class Completed(Struct, frozen=True):
     seconds: float
 
 
+def in_bash(command: str) -> list[str]:
+    """The arguments that run one of a repository's commands, with errexit and pipefail."""
+    bash = BASH if Path(BASH).exists() else shutil.which("bash") or BASH
+    return [bash, "-o", "errexit", "-o", "pipefail", "-c", "--", command]
+
+
 def run_command(
     command: str,
     *,
@@ -43,15 +49,14 @@ def run_command(
     arguments: Sequence[str] = (),
     stop: threading.Event | None = None,
 ) -> Completed:
-    """Run `command` in bash, with errexit and pipefail. Its whole process group ends with it.
+    """Run `command` in bash. Its whole process group ends with it.
 
     Setting `stop` ends it as if its time had run out.
     """
     started = time.monotonic()
-    shell = (BASH if Path(BASH).exists() else shutil.which("bash") or BASH, "-o", "errexit", "-o", "pipefail")
     try:
         process = subprocess.Popen(
-            [*shell, "-c", "--", command, "bash", *arguments],
+            [*in_bash(command), "bash", *arguments],
             cwd=cwd,
             env=env,
             stdin=subprocess.DEVNULL,

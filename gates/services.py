@@ -13,7 +13,7 @@ from pathlib import Path
 lazy import tempfile
 
 from gates.environment import EnvironmentConfig, Service, SetupError, with_variables
-from gates.process import run_command
+from gates.process import in_bash, run_command
 
 FOLDER_VARIABLE = "HYDRA_SERVICE_DIR"
 CHUNK_BYTES = 8000
@@ -96,7 +96,7 @@ class _Process:
         self._name = name
         try:
             self._process = subprocess.Popen(
-                ["/bin/bash", "-o", "errexit", "-o", "pipefail", "-c", "--", command],
+                in_bash(command),
                 cwd=cwd,
                 env=env,
                 stdin=subprocess.DEVNULL,

@@ -24,6 +24,7 @@ from containers.preparation import run_commands
 from gates.app_config import App
 from gates.environment import SetupError
 from gates.logs import trim_log
+from gates.process import in_bash
 
 POLL_SECONDS = 0.02
 STOP_SECONDS = 5
@@ -78,7 +79,7 @@ class LiveApp:
             self._run("build", self.config.build)
             self._snapshot = Snapshot(self._context.workspace, self._backup)
         self._process = subprocess.Popen(
-            ["/bin/bash", "-o", "errexit", "-o", "pipefail", "-c", "--", self.config.start],
+            in_bash(self.config.start),
             cwd=self._context.workspace,
             env=self.environment,
             stdin=subprocess.DEVNULL,
